@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.18)
+project(opbench LANGUAGES CXX)
+
+option(OPBENCH_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CSRC ${CMAKE_CURRENT_SOURCE_DIR}/opbench/kernels/csrc)
+
+find_package(Threads REQUIRED)
+
+# Every path must give the same bits, so no fused multiply-add and no fast-math.
+add_library(opbench_flags INTERFACE)
+target_include_directories(opbench_flags INTERFACE ${CSRC})
+target_compile_options(opbench_flags INTERFACE
+  -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow $<$<BOOL:${OPBENCH_WERROR}>:-Werror>)
+
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${CSRC}/*.cpp)
+add_library(opbench_core STATIC ${CORE_SOURCES})
+target_link_libraries(opbench_core PUBLIC opbench_flags Threads::Threads)
+
+# Only kernels/table.cpp sees instruction-set flags; the rest runs on any CPU of the family.
+function(add_instruction_set name)
+  add_library(opbench_${name} OBJECT ${CSRC}/kernels/table.cpp)
+  target_link_libraries(opbench_${name} PRIVATE opbench_flags)
+  target_compile_options(opbench_${name} PRIVATE ${ARGN})
+  target_compile_definitions(opbench_${name} PRIVATE
+    OPBENCH_TARGET=${name} OPBENCH_SIMD_HEADER="simd/${name}.h")
+  target_sources(opbench_core PRIVATE $<TARGET_OBJECTS:opbench_${name}>)
+  string(TOUPPER ${name} upper)
+  target_compile_definitions(opbench_core PRIVATE OPBENCH_HAS_${upper})
+endfunction()
+
+add_instruction_set(scalar -fno-tree-vectorize -fno-tree-slp-vectorize)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(avx2 -mavx2)
+  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+
+if(SKBUILD)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+  find_package(nanobind CONFIG REQUIRED)
+  file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS ${CSRC}/python/*.cpp)
+  nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${BINDING_SOURCES})
+  target_link_libraries(_native PRIVATE opbench_core Python::NumPy)
+  install(TARGETS _native LIBRARY DESTINATION opbench/kernels)
+  install(DIRECTORY configs DESTINATION opbench)
+endif()

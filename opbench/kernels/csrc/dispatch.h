@@ -1,0 +1,34 @@
+// Chooses an instruction set at run time and remembers what the last call used.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernel_table.h"
+
+namespace opbench {
+
+// The tables this CPU can run, slowest first.
+const std::vector<const KernelTable*>& supported_tables();
+
+// Throws std::invalid_argument unless this CPU can run `isa`.
+const KernelTable& find_table(const std::string& isa);
+
+void set_default_table(const KernelTable& table);
+
+// Overrides the default on this thread (null ends that) and returns the previous override.
+const KernelTable* override_table(const KernelTable* table);
+
+const KernelTable& active_table();
+
+struct Trace {
+  const char* isa;
+  const char* algorithm;
+};
+
+void record_trace(const KernelTable& table, const char* algorithm);
+
+// What this thread ran last, or nulls if nothing has run since the previous take.
+Trace take_trace();
+
+}  // namespace opbench

@@ -1,0 +1,119 @@
+#include "python/arrays.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace opbench::python {
+namespace {
+
+nb::object to_numpy(nb::handle source) {
+  // Leaked on purpose: a static object would be released after the interpreter has gone.
+  static PyObject* convert = nullptr;
+  if (!convert) {
+    nb::object found = nb::module_::import_("opbench.kernels._arguments").attr("to_numpy");
+    convert = found.release().ptr();
+  }
+  return nb::handle(convert)(source);
+}
+
+}  // namespace
+
+Array::Array(PyObject* owned) : object_(nb::steal(owned)) {
+  if (!owned) throw nb::python_error();
+}
+
+Array Array::from(nb::handle source) {
+  nb::object array = PyArray_CheckExact(source.ptr()) ? nb::borrow(source) : to_numpy(source);
+  return Array(array.release().ptr());
+}
+
+Array Array::dense_float32(nb::handle source) {
+  const Array array = from(source);
+  if (PyArray_TYPE(array.raw()) != NPY_FLOAT32) {
+    const nb::str message =
+        nb::str("expected float32 input, not {}").format(array.object_.attr("dtype"));
+    throw nb::type_error(message.c_str());
+  }
+  return array.densified();
+}
+
+Array Array::float64_copy(nb::handle source, const char* name) {
+  const bool is_sequence = PyList_Check(source.ptr()) || PyTuple_Check(source.ptr());
+  const Array given = is_sequence ? Array(PyArray_FROM_O(source.ptr())) : from(source);
+  if (!PyArray_ISINTEGER(given.raw()) && !PyArray_ISFLOAT(given.raw())) {
+    throw nb::type_error((std::string(name) + " must be real numbers").c_str());
+  }
+  if (PyArray_NDIM(given.raw()) != 1) {
+    throw std::invalid_argument(std::string(name) + " must be one-dimensional");
+  }
+  Array copy = empty_vector(given.size(), NPY_FLOAT64);
+  const int type = PyArray_ISCARRAY_RO(given.raw()) ? PyArray_TYPE(given.raw()) : NPY_NOTYPE;
+  // NumPy's general cast costs more than a small kernel call, so the usual types skip it.
+  if (type == NPY_FLOAT64) {
+    std::copy_n(given.data<double>(), given.size(), copy.data<double>());
+  } else if (type == NPY_INT64) {
+    std::copy_n(given.data<int64_t>(), given.size(), copy.data<double>());
+  } else if (PyArray_CopyInto(copy.raw(), given.raw()) < 0) {
+    throw nb::python_error();
+  }
+  return copy;
+}
+
+Array Array::empty_vector(size_t length, int numpy_type) {
+  npy_intp shape = static_cast<npy_intp>(length);
+  return Array(PyArray_SimpleNew(1, &shape, numpy_type));
+}
+
+Array Array::empty_like(int numpy_type) const {
+  return Array(PyArray_NewLikeArray(raw(), NPY_KEEPORDER, PyArray_DescrFromType(numpy_type), 0));
+}
+
+bool Array::is_dense() const {
+  if (PyArray_IS_C_CONTIGUOUS(raw())) return true;
+  std::pair<npy_intp, npy_intp> axes[NPY_MAXDIMS];
+  int count = 0;
+  for (int axis = 0; axis < PyArray_NDIM(raw()); ++axis) {
+    const npy_intp length = PyArray_DIM(raw(), axis);
+    if (length > 1) axes[count++] = {PyArray_STRIDE(raw(), axis), length};
+  }
+  std::sort(axes, axes + count);
+  npy_intp expected = PyArray_ITEMSIZE(raw());
+  for (int i = 0; i < count; expected *= axes[i++].second) {
+    if (axes[i].first != expected) return false;
+  }
+  return true;
+}
+
+Array Array::densified() const {
+  if (PyArray_ISBEHAVED_RO(raw()) && is_dense()) return *this;
+  Array copy = empty_like(PyArray_TYPE(raw()));
+  if (PyArray_CopyInto(copy.raw(), raw()) < 0) throw nb::python_error();
+  return copy;
+}
+
+int Array::checked_axis(nb::handle given) const {
+  const Py_ssize_t axis = PyNumber_AsSsize_t(given.ptr(), nullptr);
+  if (axis == -1 && PyErr_Occurred()) throw nb::python_error();
+  const int rank = PyArray_NDIM(raw());
+  if (axis < -rank || axis >= rank) {
+    throw std::invalid_argument("axis " + std::to_string(axis) + " is out of range for " +
+                                std::to_string(rank) + " dimensions");
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+ChannelLayout Array::layout_along(int axis) const {
+  const size_t channels = static_cast<size_t>(PyArray_DIM(raw(), axis)), count = size();
+  if (count == 0) return {0, channels, 1};
+  if (channels == 1) return {1, 1, count};
+  const size_t inner = static_cast<size_t>(PyArray_STRIDE(raw(), axis) / PyArray_ITEMSIZE(raw()));
+  return {count / (channels * inner), channels, inner};
+}
+
+int numpy_type_of(QType type) {
+  return type == QType::quint8 ? NPY_UINT8 : type == QType::qint8 ? NPY_INT8 : NPY_INT32;
+}
+
+}  // namespace opbench::python

@@ -1,0 +1,72 @@
+// NumPy arrays in and out. NumPy's own C API keeps a call's fixed cost to a fraction of a
+// microsecond, which the buffer protocol does not.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL opbench_numpy_api
+#ifndef OPBENCH_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <optional>
+
+#include "types.h"
+
+namespace opbench::python {
+
+namespace nb = nanobind;
+
+class Array {
+ public:
+  // Takes over a new reference; null raises the pending Python error.
+  explicit Array(PyObject* owned);
+
+  // `source`, an array or CPU tensor, if it is dense in some axis order; otherwise a dense copy.
+  static Array dense_float32(nb::handle source);
+
+  // A fresh float64 copy of a one-dimensional sequence, array or tensor.
+  static Array float64_copy(nb::handle source, const char* name);
+
+  static Array empty_vector(size_t length, int numpy_type);
+
+  // Uninitialized, with this array's shape and axis order.
+  Array empty_like(int numpy_type) const;
+
+  // Raises ValueError for an axis out of range; negative ones count from the end.
+  int checked_axis(nb::handle given) const;
+  ChannelLayout layout_along(int axis) const;
+
+  PyArrayObject* raw() const { return reinterpret_cast<PyArrayObject*>(object_.ptr()); }
+  const nb::object& object() const { return object_; }
+  size_t size() const { return static_cast<size_t>(PyArray_SIZE(raw())); }
+
+  template <class T>
+  T* data() const {
+    return static_cast<T*>(PyArray_DATA(raw()));
+  }
+
+ private:
+  static Array from(nb::handle source);
+  Array densified() const;
+  bool is_dense() const;
+
+  nb::object object_;
+};
+
+int numpy_type_of(QType type);
+
+// Releases the GIL for work that takes much longer than getting it back.
+class ReleaseGilIfLarge {
+ public:
+  explicit ReleaseGilIfLarge(size_t elements) {
+    if (elements >= size_t{1} << 16) released_.emplace();
+  }
+
+ private:
+  std::optional<nb::gil_scoped_release> released_;
+};
+
+}  // namespace opbench::python

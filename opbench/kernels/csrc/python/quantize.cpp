@@ -1,0 +1,68 @@
+#include "quantize.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "python/bindings.h"
+
+namespace opbench::python {
+namespace {
+
+// A caller's per-channel scales and zero points, checked and copied.
+struct ChannelArguments {
+  ChannelArguments(nb::handle given_scales, nb::handle given_zero_points, size_t channels,
+                   QType type)
+      : scales(Array::float64_copy(given_scales, "scales")),
+        narrow_scales(channels),
+        zero_points(channels) {
+    const Array wide = Array::float64_copy(given_zero_points, "zero points");
+    if (scales.size() != channels || wide.size() != channels) {
+      throw std::invalid_argument("the axis has " + std::to_string(channels) +
+                                  " channels, but there are " + std::to_string(scales.size()) +
+                                  " scales and " + std::to_string(wide.size()) + " zero points");
+    }
+    for (size_t i = 0; i < channels; ++i) {
+      narrow_scales[i] = checked_scale(scales.data<double>()[i]);
+      zero_points[i] = checked_zero_point(wide.data<double>()[i], type);
+    }
+  }
+
+  Array scales;
+  std::vector<float> narrow_scales;
+  std::vector<int32_t> zero_points;
+};
+
+nb::object quantized(const Array& x, QType type, const ChannelParams& params) {
+  const Array out = x.empty_like(numpy_type_of(type));
+  {
+    const ReleaseGilIfLarge released(x.size());
+    quantize(x.data<float>(), out.data<void>(), type, params);
+  }
+  return out.object();
+}
+
+nb::tuple quantize_per_channel(nb::handle source, nb::handle scales, nb::handle zero_points,
+                               nb::handle given_axis, int type_code) {
+  const auto type = static_cast<QType>(type_code);
+  const Array x = Array::dense_float32(source);
+  const int axis = x.checked_axis(given_axis);
+  const ChannelLayout layout = x.layout_along(axis);
+  ChannelArguments channels(scales, zero_points, layout.channels, type);
+  for (float& scale : channels.narrow_scales) scale = 1.f / scale;
+
+  const Array kept_zero_points = Array::empty_vector(layout.channels, NPY_INT64);
+  std::copy_n(channels.zero_points.data(), layout.channels, kept_zero_points.data<int64_t>());
+  const ChannelParams params{layout, channels.narrow_scales.data(), channels.zero_points.data()};
+  return nb::make_tuple(quantized(x, type, params), channels.scales.object(),
+                        kept_zero_points.object(), axis);
+}
+
+}  // namespace
+
+void bind_quantize(nb::module_& module) {
+  module.def("quantize_per_channel", quantize_per_channel);
+}
+
+}  // namespace opbench::python

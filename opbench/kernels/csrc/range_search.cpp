@@ -1,0 +1,62 @@
+#include "range_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "dispatch.h"
+
+namespace opbench {
+namespace {
+
+constexpr double kQuantileStep = 1e-5;
+
+template <class Error>
+KeptBins trim_while_error_falls(const double* counts, size_t bins, Error error_of) {
+  // Quantiles are compared in float32, which is what makes the chosen bins match torch's.
+  const std::unique_ptr<float[]> storage(new float[bins]);
+  float* cumulative = storage.get();
+  double total = 0;
+  for (size_t bin = 0; bin < bins; ++bin)
+    cumulative[bin] = static_cast<float>(total += counts[bin]);
+  const auto mass_at = [total](double quantile) { return static_cast<float>(quantile * total); };
+
+  KeptBins kept{0, bins - 1};
+  double lower = 0, upper = 1, best = INFINITY;
+  while (lower < upper && kept.first < kept.last) {
+    const float *first = cumulative + kept.first, *last = cumulative + kept.last;
+    const float* left = std::lower_bound(first, last, mass_at(lower + kQuantileStep));
+    if (left == first) {
+      // Only the upper quantile can move, and nothing happens until it enters the last bin.
+      while (lower < upper && *last <= mass_at(upper - kQuantileStep)) upper -= kQuantileStep;
+      if (lower >= upper) break;
+    }
+    const float* right = std::upper_bound(first + 1, last + 1, mass_at(upper - kQuantileStep)) - 1;
+
+    KeptBins proposal = kept;
+    if (left - first > last - right) {
+      proposal.first = static_cast<size_t>(left - cumulative);
+      lower += kQuantileStep;
+    } else {
+      proposal.last = static_cast<size_t>(right - cumulative);
+      upper -= kQuantileStep;
+    }
+    const double error = error_of(proposal);
+    if (error > best) break;
+    best = error;
+    kept = proposal;
+  }
+  return kept;
+}
+
+}  // namespace
+
+KeptBins search_range(const double* counts, size_t bins) {
+  const KernelTable& table = active_table();
+  record_trace(table, "exact search");
+  return trim_while_error_falls(counts, bins, [&](KeptBins kept) {
+    return table.histogram_error(counts, bins, kept.first, kept.last);
+  });
+}
+
+}  // namespace opbench

@@ -1,0 +1,67 @@
+// The vector types of the instruction set being compiled, and helpers common to all of them.
+// Arithmetic and comparisons come from the compiler's vector extension.
+//
+// Code that includes this must not use standard-library templates: the linker keeps one copy of
+// each, and might hand an AVX copy to code that runs on any CPU.
+#pragma once
+
+#include <cstring>
+
+#include OPBENCH_SIMD_HEADER
+
+namespace opbench::OPBENCH_TARGET {
+
+constexpr size_t kLanes = sizeof(F32) / sizeof(float);
+constexpr size_t kLanes64 = sizeof(F64) / sizeof(double);
+
+// Four float vectors narrow to one vector of bytes.
+constexpr size_t kBlock = 4 * kLanes;
+
+template <class Vector>
+inline Vector load(const void* from) {
+  Vector value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class Vector>
+inline void store(void* to, Vector value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+template <class Vector, class Lane>
+inline Vector splat(Lane value) {
+  return value - Vector{};
+}
+
+template <class T>
+inline T min(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+inline T max(T a, T b) {
+  return a > b ? a : b;
+}
+
+// Calls body(i) for blocks of Size that cover [0, count), which must hold at least one. The last
+// block overlaps the one before, so body must be safe to repeat.
+template <size_t Size, class Body>
+inline void for_each_block(size_t count, Body body) {
+  size_t i = 0;
+  for (; i + Size <= count; i += Size) body(i);
+  if (i < count) body(count - Size);
+}
+
+// Calls body(in, out, i) to map each block at i. Less than a block goes through padded copies.
+template <class In, class Out, class Body>
+inline void map_blocks(const In* in, Out* out, size_t count, Body body) {
+  if (count >= kBlock) return for_each_block<kBlock>(count, [=](size_t i) { body(in, out, i); });
+  In padded_in[kBlock] = {};
+  Out padded_out[kBlock];
+  std::memcpy(padded_in, in, count * sizeof(In));
+  body(padded_in, padded_out, 0);
+  std::memcpy(out, padded_out, count * sizeof(Out));
+}
+
+}  // namespace opbench::OPBENCH_TARGET

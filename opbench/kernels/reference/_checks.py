@@ -1,0 +1,62 @@
+"""Argument checks, with the same outcomes as the C++ ones."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._arguments import Array, QType, to_numpy
+
+
+def float32_input(x: Any) -> Array:
+    array = to_numpy(x)
+    if array.dtype.newbyteorder("=") != np.float32:
+        raise TypeError(f"expected float32 input, not {array.dtype}")
+    return array
+
+
+def checked_axis(axis: int, rank: int) -> int:
+    if not -rank <= operator.index(axis) < rank:
+        raise ValueError(f"axis {axis} is out of range for {rank} dimensions")
+    return operator.index(axis) % rank
+
+
+def check_qparams(scales: Any, zero_points: Any, qtype: QType) -> None:
+    with np.errstate(all="ignore"):
+        narrow = np.asarray(scales, np.float32)
+        usable = np.isfinite(narrow) & np.isfinite(1 / narrow) & (narrow > 0)
+    if not usable.all():
+        raise ValueError(
+            "a scale and its reciprocal must be finite and positive in float32, "
+            f"not {np.asarray(scales)[~usable][0]:.10g}"
+        )
+    points = np.asarray(zero_points, np.float64)
+    usable = (points >= qtype.min) & (points <= qtype.max) & (points == np.rint(points))
+    if not usable.all():
+        raise ValueError(
+            f"a zero point must be a whole number from {qtype.min} to {qtype.max}, "
+            f"not {points[~usable][0]:.10g}"
+        )
+
+
+def channel_qparams(
+    scales: Any, zero_points: Any, channels: int, qtype: QType
+) -> tuple[Array, Array]:
+    """Fresh float64 scales and int64 zero points."""
+    scales, zero_points = _vector(scales, "scales"), _vector(zero_points, "zero points")
+    if len(scales) != channels or len(zero_points) != channels:
+        raise ValueError(
+            f"the axis has {channels} channels, "
+            f"but there are {len(scales)} scales and {len(zero_points)} zero points"
+        )
+    check_qparams(scales, zero_points, qtype)
+    return scales, zero_points.astype(np.int64)
+
+
+def _vector(given: Any, name: str) -> Array:
+    array = np.array(given) if isinstance(given, list | tuple) else to_numpy(given)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be real numbers")
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional")
+    return array.astype(np.float64)
