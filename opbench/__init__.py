@@ -1,0 +1,38 @@
+"""Operator micro-benchmarks. The names below, and `opbench.kernels`, are the public API."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+from .suite.benchmark import Benchmark, Skip, Timed, variant
+from .suite.registry import register
+
+if TYPE_CHECKING:
+    from .measure.run import run
+    from .report.model import Report
+    from .report.readers import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "Benchmark",
+    "InputError",
+    "Report",
+    "Skip",
+    "Timed",
+    "load",
+    "register",
+    "run",
+    "variant",
+]
+
+# Imported on first use: workers and `--help` must not pay for their dependencies.
+_LAZY = {"Report": ".report.model", "load": ".report.readers", "run": ".measure.run"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name == "kernels":
+            return importlib.import_module(".kernels", __name__)
+        if name in _LAZY:
+            return getattr(importlib.import_module(_LAZY[name], __name__), name)
+        raise AttributeError(f"module 'opbench' has no attribute {name!r}")

@@ -1,0 +1,55 @@
+"""Files that are replaced whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError
+
+
+def writable_target(path: Path) -> Path:
+    """Where writing to `path` would go. Makes its folder if that alone is missing."""
+    try:
+        target = path.resolve()
+        if target.exists() and not target.is_file():
+            kind = "a folder" if target.is_dir() else "not a regular file"
+            raise InputError(f"cannot write {path}: it is {kind}")
+        if not target.parent.exists():
+            target.parent.mkdir(exist_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only")
+        with open(probe := _scratch_beside(target), "xb"):
+            probe.unlink()
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
+    return target
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[BinaryIO]:
+    scratch = _scratch_beside(target)
+    try:
+        with open(scratch, "xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(writable_target(path)) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
+def _scratch_beside(target: Path) -> Path:
+    return target.with_name(f".opbench-{uuid.uuid4().hex[:12]}.tmp")

@@ -1,0 +1,28 @@
+"""Ours must equal the reference bit for bit; peers get the tolerances of docs/numerics.md."""
+
+import math
+from typing import Any
+
+import torch
+
+
+def is_peer(variant: str) -> bool:
+    return variant.partition("_")[0] in ("torch", "onnxruntime")
+
+
+def assert_identical(actual: Any, expected: Any) -> None:
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+def check_quantized(variant: str, actual: Any, expected: Any, off_by_one: float = 0.0) -> None:
+    """A peer may be one level off on the share `off_by_one` of the values."""
+    if isinstance(actual, torch.Tensor):
+        actual = type(expected).from_torch(actual)
+    assert_identical(
+        {"scale": actual.scale, "zero_point": actual.zero_point, "axis": actual.axis},
+        {"scale": expected.scale, "zero_point": expected.zero_point, "axis": expected.axis},
+    )
+    allowed = math.ceil(off_by_one * expected.values.size) if is_peer(variant) else 0
+    torch.testing.assert_close(actual.values, expected.values, rtol=0, atol=min(allowed, 1))
+    if (differing := int((actual.values != expected.values).sum())) > allowed:
+        raise AssertionError(f"{differing} values are one level off; at most {allowed} may be")

@@ -1,0 +1,87 @@
+"""The variants that every kernel benchmark has."""
+
+import importlib
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import opbench
+
+warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
+warnings.filterwarnings("ignore", "Failed to initialize NumPy")
+
+Call = Callable[[], object] | opbench.Timed
+
+
+def from_torch(path: str) -> Any:
+    """Part of torch, whose quantization is deprecated and may go in any release."""
+    found: Any = importlib.import_module("torch")
+    try:
+        for name in path.split(".")[1:]:
+            found = getattr(found, name)
+    except (AttributeError, ImportError):
+        raise opbench.Skip(f"this torch has no {path}") from None
+    return found
+
+
+def as_timed(call: Call) -> opbench.Timed:
+    return call if isinstance(call, opbench.Timed) else opbench.Timed(call)
+
+
+class KernelBenchmark(opbench.Benchmark, ABC):
+    @abstractmethod
+    def with_kernels(self, kernels: Any) -> Call:
+        """The call, given `opbench.kernels` or its `reference`."""
+
+    @abstractmethod
+    def with_torch(self) -> Call:
+        """The same work through torch."""
+
+    @opbench.variant
+    def reference(self) -> Call:
+        return self.with_kernels(_kernels().reference)
+
+    @opbench.variant
+    def optimized(self) -> Call:
+        _supported_isas()
+        return self.with_kernels(_kernels())
+
+    @opbench.variant(name="torch")
+    def torch_default(self) -> Call:
+        return self.with_torch()
+
+    @opbench.variant(default=False)
+    def scalar(self) -> Call:
+        return self._forced_to("scalar")
+
+    @opbench.variant(default=False)
+    def avx2(self) -> Call:
+        return self._forced_to("avx2")
+
+    @opbench.variant(default=False)
+    def avx512(self) -> Call:
+        return self._forced_to("avx512")
+
+    def _forced_to(self, isa: str) -> Call:
+        if isa not in _supported_isas():
+            raise opbench.Skip(f"this CPU has no {isa}")
+        return replace(as_timed(self.optimized()), context=partial(_kernels().use_isa, isa))
+
+
+def _kernels() -> Any:
+    try:
+        return importlib.import_module("opbench.kernels")
+    except ModuleNotFoundError as error:
+        if error.name != "numpy":
+            raise
+        raise opbench.Skip("the kernels need NumPy") from None
+
+
+def _supported_isas() -> list[str]:
+    try:
+        return list(_kernels().supported_isas())
+    except ImportError as error:
+        raise opbench.Skip(str(error)) from None

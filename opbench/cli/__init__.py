@@ -1,0 +1,60 @@
+"""The `opbench` command. Each subcommand imports what it needs when it runs, to start quickly."""
+
+import signal
+import sys
+import traceback
+from typing import NoReturn
+
+import click
+
+from .. import __version__, exit_codes
+from ..errors import InputError, unknown
+from .console import tell
+from .list import list_command
+from .run import run_command
+from .show import show_command
+
+
+@click.group(
+    commands=[run_command, list_command, show_command],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "token_normalize_func": lambda token: token.replace("_", "-"),
+        "max_content_width": 100,
+    },
+)
+@click.version_option(__version__, prog_name="opbench")
+def cli() -> None:
+    """Check and time operators, and catch performance regressions."""
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, _interrupt)
+    sys.exit(_exit_code())
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _exit_code() -> int:
+    try:
+        return int(cli(prog_name="opbench", standalone_mode=False) or exit_codes.OK)
+    except click.NoSuchOption as error:
+        options = error.ctx.command.get_params(error.ctx) if error.ctx else []
+        flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
+        tell(f"error: {unknown('flag', error.option_name, flags)}")
+    except click.ClickException as error:
+        error.show()
+    except InputError as error:
+        tell(f"error: {error}")
+    except (click.Abort, KeyboardInterrupt):
+        tell("interrupted")
+        return exit_codes.INTERRUPTED
+    except Exception:  # Python's own exit code for this, 1, would read as a regression
+        traceback.print_exc()
+        tell("error: this is a bug in opbench")
+        return exit_codes.UNDECIDED
+    return exit_codes.BAD_INPUT

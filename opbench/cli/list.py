@@ -1,0 +1,32 @@
+"""`opbench list`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .console import emit
+
+
+@click.command("list")
+@options.selection_options
+@options.worker_options
+@options.sampling_options
+def list_command(paths: tuple[Path, ...], **given: Any) -> None:
+    """Show the cases that `run` would measure, and about how long it would take."""
+    from ..measure.options import split_options
+    from ..measure.run import start_run
+    from ..report.writers.grid import aligned
+    from .progress import ConsoleListener
+
+    selection, settings = split_options(paths, given)
+    with ConsoleListener() as listener, start_run(selection, settings, listener) as run:
+        rows = [[case.name, ",".join(case.tags), ",".join(case.variants)] for case in run.cases]
+    seconds = run.estimated_seconds()
+    duration = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+    emit(aligned([["case", "tags", "variants"], *rows], numeric=()))
+    emit(
+        f"\n{len(rows):,} cases, {run.result_count:,} results. "
+        f"Estimated run time: about {duration}, more if set-up or calls are slow.\n"
+    )

@@ -1,0 +1,83 @@
+"""Options that several commands take. Defaults and checks belong to the code that uses them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import unknown
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+REPORT_FORMATS = ("text", "table", "json", "csv", "markdown")
+FILE = click.Path(path_type=Path, readable=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def format_option(formats: Sequence[str], default: str | None) -> Decorator:
+    def check(_context: object, _option: object, given: str | None) -> str | None:
+        if given is not None and given.lower() not in formats:
+            raise click.BadParameter(unknown("format", given, formats))
+        return given and given.lower()
+
+    return click.option(
+        "--format",
+        "format_name",
+        metavar="F",
+        default=default,
+        callback=check,
+        help=f"One of {', '.join(formats)}.",
+    )
+
+
+def _names(flag: str, metavar: str, text: str) -> Decorator:
+    return click.option(flag, metavar=metavar, multiple=True, help=text)
+
+
+selection_options = together(
+    click.argument("paths", metavar="[PATH]...", nargs=-1, type=FILE),
+    _names("--operators", "A,B", "Only these operators."),
+    _names("--tag-filter", "TAG", "Only cases with one of these tags, or all.  [default: short]"),
+    _names("--config", "FILE", "Take the cases from this YAML file. Repeatable."),
+    _names("--variants", "A,B", "Only these variants."),
+    _names("--set", "KEY=V1,V2", "Give a parameter these values. Repeatable."),
+    click.option("--max-cases", type=int, metavar="N", help="Refuse more.  [default: 100000]"),
+)
+
+worker_options = together(
+    click.option("--threads", type=int, metavar="N", help="Threads per call.  [default: 1]"),
+    click.option(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="Limit for one set-up or sample.  [default: 120]",
+    ),
+    click.option(
+        "--group-memory",
+        type=float,
+        metavar="MIB",
+        help="Memory for the cases that a worker holds at once.  [default: 256]",
+    ),
+    click.option(
+        "--max-memory",
+        type=float,
+        metavar="MIB",
+        help="Stop a worker that grows past this.  [default: 80% of what is free]",
+    ),
+)
+
+sampling_options = together(
+    click.option("--processes", type=int, metavar="N", help="Fresh processes.  [default: 3]"),
+    click.option(
+        "--rounds", type=int, metavar="N", help="Samples per process.  [default: automatic]"
+    ),
+)

@@ -1,0 +1,1 @@
+"""Worker processes, and the schedule on which they take samples."""

@@ -1,0 +1,36 @@
+"""The `environment` of a report."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..git import git_state
+from ..suite.case import Case
+from .machine import machine_facts
+from .process import Failure, Worker
+from .settings import Settings
+
+
+def describe_environment(cases: list[Case], settings: Settings) -> dict[str, Any]:
+    """Everything that is known before measuring."""
+    home = Path(cases[0].operator.file).parent if cases else Path.cwd()
+    return {
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        **machine_facts(),
+        "threads": settings.threads,
+        "git": git_state(home) or git_state(Path.cwd()),
+        "versions": {"opbench": __version__},
+    }
+
+
+def add_provenance(environment: dict[str, Any], worker: Worker) -> str | None:
+    """Adds what the worker has imported so far. Returns what leaked in from another side."""
+    try:
+        found = worker.ask("provenance")
+    except Failure:
+        return None
+    environment["versions"] |= found["versions"]
+    environment["imported_from"] = environment.get("imported_from", {}) | found["imported_from"]
+    leak: str | None = found["leak"]
+    return leak

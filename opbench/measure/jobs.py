@@ -1,0 +1,139 @@
+"""A job is one variant of one case on one side. This takes it through the steps before timing."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..report.model import Check, ProcessSamples, Result, Status
+from ..suite.benchmark import REFERENCE
+from ..suite.case import Case
+from .discovery import IMPORT_GRACE
+from .process import Failure, Worker
+
+_numbers = itertools.count()
+
+
+@dataclass
+class Series:
+    """One process's samples of one job."""
+
+    calls: int
+    lead_in: bool
+    us: list[float] = field(default_factory=list)
+    every_call_us: list[float] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Job:
+    case: Case
+    variant: str
+    number: int = field(default_factory=lambda: next(_numbers))
+    status: Status = "ok"
+    reason: str | None = None
+    check: Check | None = None  # None until it has been looked at
+    detail: str = ""
+    printed: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+    call_us: float = 0  # the warm-up's estimate
+    series: list[Series] = field(default_factory=list)
+
+    @property
+    def is_alive(self) -> bool:
+        return self.status == "ok"
+
+    def fail(self, failure: Failure) -> None:
+        self.status, self.reason, self.detail = failure.status, failure.reason, failure.detail
+        self.series = []
+
+    def to_result(self, threads: int) -> Result:
+        samples = [
+            ProcessSamples(
+                calls=series.calls,
+                us=[_rounded(us) for us in series.us],
+                mean_us=_rounded(sum(series.every_call_us) / len(series.us)),
+            )
+            for series in self.series
+        ]
+        return Result(
+            operator=self.case.operator.name,
+            name=self.case.name,
+            params=self.case.params,
+            variant=self.variant,
+            threads=threads,
+            status=self.status,
+            reason=self.reason,
+            check=self.check or "unchecked",
+            samples=samples,
+            tags=list(self.case.tags),
+            threshold=self.case.threshold,
+            only_variant=len(self.case.operator.variants) == 1,
+            detail=self.detail or None,
+            **self.facts,
+        )
+
+
+def make_resident(job: Job, worker: Worker, cpu: int | None, no_reference: dict[Any, str]) -> None:
+    """Sets the job up in the worker, checks it if no worker has, and warms it up.
+
+    `no_reference` remembers, by case, why a reference gave no output.
+    """
+    case = job.case
+    try:
+        _load(case, worker)
+        if job.check is None and (why := _get_expected(case, worker, no_reference)):
+            job.check, job.reason = "unchecked", why
+            _load(case, worker)  # the reference may have taken the process with it
+        job.facts = worker.ask(
+            "prepare",
+            job=job.number,
+            operator=case.operator.name,
+            params=case.params,
+            variant=job.variant,
+            to_check=job.check is None,
+        )
+        worker.jobs.add(job.number)
+        if job.check is None:
+            _check(job, worker)
+        call_us = worker.ask("warm_up", job=job.number, cpu=cpu)
+        job.call_us = min(job.call_us or call_us, call_us)
+    except Failure as failure:
+        job.fail(failure)
+    job.printed = job.printed or worker.take_output()
+    worker.take_output()
+
+
+def _load(case: Case, worker: Worker) -> None:
+    if case.operator.source not in worker.sources:
+        worker.ask("load", IMPORT_GRACE, source=case.operator.source)
+        worker.sources.add(case.operator.source)
+        worker.take_output()
+
+
+def _get_expected(case: Case, worker: Worker, no_reference: dict[Any, str]) -> str | None:
+    """Returns why there is nothing to check against, if so."""
+    if REFERENCE not in case.operator.variants:
+        return "there is no reference variant"
+    if len(case.operator.variants) == 1:
+        return "there is no other variant"
+    key = (worker.side, case.key)
+    if worker.expected != case.key and key not in no_reference:
+        try:
+            worker.ask("expect", operator=case.operator.name, params=case.params)
+            worker.expected = case.key
+        except Failure as failure:
+            worker.expected = None
+            no_reference[key] = f"the reference gave no output: {failure.reason}"
+        worker.take_output()
+    return no_reference.get(key)
+
+
+def _check(job: Job, worker: Worker) -> None:
+    job.check, job.reason = worker.ask("check", IMPORT_GRACE)
+    if job.check == "failed" and job.variant == REFERENCE:
+        job.check, job.reason = "unchecked", f"the reference does not repeat itself: {job.reason}"
+    if job.check == "failed":
+        raise Failure("wrong", str(job.reason))
+
+
+def _rounded(us: float) -> float:
+    return float(f"{us:.6g}")

@@ -1,0 +1,25 @@
+"""How a measurement tells its caller what is going on."""
+
+import warnings
+
+
+class Listener:
+    """Silent but for warnings. The command line overrides all of it."""
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+    def note(self, message: str) -> None:
+        """Something worth seeing that is no fault, such as what a benchmark printed."""
+
+    def begin(self, stage: str, results: int) -> None:
+        """A stage starts that will measure this many results."""
+
+    def working_on(self, case_name: str) -> None:
+        """A case is being set up."""
+
+    def advance(self, results: float) -> None:
+        """This much of the current group is done."""
+
+    def finish_group(self, results: int) -> None:
+        """The current group, of this many results, is done."""

@@ -1,0 +1,186 @@
+"""The controller's handle on one worker process."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ..errors import InputError
+from ..report.model import Status
+from . import protocol
+from .settings import Settings
+from .side import CONTROLLER, Side
+
+MIB = 2**20
+
+_LAUNCHER = Path(__file__).with_name("worker") / "launch.py"
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# Left alone, glibc moves these limits with each block freed, so whether an output costs page
+# faults would depend on which cases ran before.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(256 * MIB)}
+_WATCH_INTERVAL_MS = 50
+_OUTPUT_KEPT = 4000
+
+
+class Failure(Exception):
+    """A request that did not succeed, with the status and reason to put in its result."""
+
+    def __init__(self, status: Status, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.status, self.reason, self.detail = status, reason, detail
+
+
+class Worker:
+    """Starts on first use, and again after a crash. Between requests it is kept stopped, so that
+    threads which spin after a call cannot disturb another worker's sample."""
+
+    def __init__(self, side: Side, settings: Settings) -> None:
+        self.side, self._settings = side, settings
+        self._memory_limit = (
+            settings.max_memory or 0
+        ) * MIB or 0.8 * psutil.virtual_memory().available
+        self._process: subprocess.Popen[bytes] | None = None
+        self._output = b""
+        # What the current process has been given; lost with it.
+        self.sources: set[str] = set()
+        self.jobs: set[int] = set()
+        self.expected: object = None
+
+    def ask(self, do: str, grace: float = 0, **arguments: Any) -> Any:
+        self.send(do, **arguments)
+        return self.receive(grace)
+
+    def send(self, do: str, **arguments: Any) -> None:
+        if self._process is None:
+            self._start()
+        self._signal(signal.SIGCONT)
+        with suppress(BrokenPipeError):  # `receive` finds out why
+            message = memoryview(protocol.encode({"do": do, **arguments}))
+            while message:
+                message = message[os.write(self._requests, message) :]
+
+    def receive(self, grace: float = 0) -> Any:
+        """`grace` is time allowed beyond the timeout, for a step that may import torch."""
+        try:
+            reply = protocol.decode(self._read_line(self._settings.timeout + grace))
+        except BaseException as error:
+            self.stop()
+            if isinstance(error, ValueError):
+                raise Failure("error", f"the worker sent a garbled reply: {error}") from None
+            raise
+        self._signal(signal.SIGSTOP)
+        if "skip" in reply:
+            raise Failure("skipped", reply["skip"])
+        if "error" in reply:
+            raise Failure("error", reply["error"], reply["traceback"])
+        return reply["ok"]
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
+    def memory(self) -> int:
+        """Resident bytes."""
+        with suppress(psutil.Error):
+            return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
+        return 0
+
+    def take_output(self) -> str:
+        """The end of what the benchmark printed since the last take."""
+        output, self._output = self._output, b""
+        return output.decode(errors="replace")
+
+    def stop(self) -> None:
+        if self._process is None:
+            return
+        self._signal(signal.SIGKILL)
+        process, self._process = self._process, None
+        process.kill()  # in case a benchmark left the process group
+        process.wait()
+        for descriptor in (self._requests, self._replies, self._prints):
+            os.close(descriptor)
+        self.sources, self.jobs, self.expected = set(), set(), None
+
+    def _start(self) -> None:
+        their_requests, self._requests = os.pipe()
+        self._replies, their_replies = os.pipe()
+        self._prints, their_prints = os.pipe()
+        config = {
+            "requests": their_requests,
+            "replies": their_replies,
+            "parent": os.getpid(),
+            "threads": self._settings.threads,
+            "controller": CONTROLLER,
+            "side": asdict(self.side),
+        }
+        threads = dict.fromkeys(_THREAD_VARIABLES, str(self._settings.threads))
+        try:
+            self._process = subprocess.Popen(
+                [self.side.python, _LAUNCHER, json.dumps(config)],
+                stdin=subprocess.DEVNULL,
+                stdout=their_prints,
+                stderr=their_prints,
+                pass_fds=(their_requests, their_replies),
+                cwd=self.side.cwd,
+                env={**_ALLOCATOR, **os.environ, **threads},
+                process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
+            )
+        except OSError as error:
+            raise InputError(f"cannot start {self.side.python}: {error.strerror}") from None
+        finally:
+            for descriptor in (their_requests, their_replies, their_prints):
+                os.close(descriptor)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if self._process:
+                os.killpg(self._process.pid, number)
+
+    def _read_line(self, seconds: float) -> bytes:
+        assert self._process
+        poller, line = select.poll(), b""
+        for descriptor in (self._replies, self._prints):
+            poller.register(descriptor, select.POLLIN)
+        left, watched = seconds, time.monotonic()
+        while not line.endswith(b"\n"):
+            events = poller.poll(_WATCH_INTERVAL_MS)
+            for descriptor, _ in events:
+                data = os.read(descriptor, 2**20)
+                if not data:
+                    poller.unregister(descriptor)
+                elif descriptor == self._replies:
+                    line += data
+                else:
+                    self._output = (self._output + data)[-_OUTPUT_KEPT:]
+            waited = time.monotonic() - watched
+            if waited * 1000 >= _WATCH_INTERVAL_MS and not line.endswith(b"\n"):
+                # A long gap means that the controller itself was suspended.
+                left, watched = left - min(waited, 1), watched + waited
+                self._check_health(left, seconds)
+        return line
+
+    def _check_health(self, seconds_left: float, allowed: float) -> None:
+        assert self._process
+        if (code := self._process.poll()) is not None:
+            raise Failure("error", _cause_of_death(code), self.take_output())
+        if self.memory() > self._memory_limit:
+            limit = self._memory_limit / MIB
+            raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
+        if seconds_left <= 0:
+            raise Failure("timeout", f"no answer within {allowed:g} s (--timeout)")
+
+
+def _cause_of_death(code: int) -> str:
+    if code >= 0:
+        return f"the worker exited with code {code}"
+    name = next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
+    hint = ", which usually means it ran out of memory" if name == "SIGKILL" else ""
+    return f"the worker died of {name} ({signal.strsignal(-code)}){hint}"

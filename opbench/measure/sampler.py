@@ -1,0 +1,153 @@
+"""Takes short samples in turns: every round visits every job in every process, one at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .discovery import load_together
+from .jobs import Job, Series, make_resident
+from .listener import Listener
+from .machine import measuring_cpus
+from .process import MIB, Failure, Worker
+from .schedule import Schedule, batch_for, takes_part
+from .settings import Settings
+from .side import Side
+
+# The same variant of the same case on each side; None where a side lacks it.
+Slot = tuple[Job | None, ...]
+Crew = list[Worker]
+
+# Sides that differ by less than this use one batch size, so that their samples are alike.
+_SHARED_BATCH_RATIO = 3
+
+
+@contextmanager
+def crews_for(sides: Sequence[Side], settings: Settings, size: int) -> Iterator[list[Crew]]:
+    crews = [[Worker(side, settings) for _ in range(size)] for side in sides]
+    try:
+        yield crews
+    finally:
+        for crew in crews:
+            for worker in crew:
+                worker.stop()
+
+
+class Sampler:
+    """With several sides, the workers at one index in each crew take their turns back to back."""
+
+    def __init__(
+        self, crews: list[Crew], settings: Settings, schedule: Schedule, listener: Listener
+    ) -> None:
+        self._crews, self._settings = crews, settings
+        self._schedule, self._listener = schedule, listener
+        self._workers = [worker for crew in crews for worker in crew]
+        self._cpus: Sequence[int | None] = (settings.threads == 1 and measuring_cpus()) or [None]
+        self._no_reference: dict[Any, str] = {}
+
+    def measure(self, cases: Iterator[list[Slot]]) -> Iterator[list[Slot]]:
+        """Yields each group of cases when it is done. A case's slots stay in one group."""
+        while group := self._next_group(cases):
+            while not self._sample(group):
+                self._make_resident(group)
+            for worker in self._workers:
+                self._release(worker)
+            self._no_reference.clear()
+            self._listener.finish_group(len(group))
+            yield group
+
+    def _next_group(self, cases: Iterator[list[Slot]]) -> list[Slot]:
+        group: list[Slot] = []
+        before: list[int] = []
+        for slots in cases:
+            self._load(slots)
+            before = before or [worker.memory() for worker in self._workers]
+            self._make_resident(slots)
+            group += slots
+            grown = max(w.memory() - was for w, was in zip(self._workers, before, strict=True))
+            is_full = grown >= self._settings.group_memory * MIB or len(group) >= 1000
+            if is_full or self._seconds(group) >= self._schedule.longest_group:
+                break
+        return group
+
+    def _load(self, slots: list[Slot]) -> None:
+        for side, crew in enumerate(self._crews):
+            jobs = (slot[side] for slot in slots)
+            load_together(crew, {job.case.operator.source for job in jobs if job and job.is_alive})
+
+    def _turns(self, slot: Slot) -> Iterator[tuple[int, Job, Worker]]:
+        for index in range(len(self._crews[0])):
+            for job, crew in zip(slot, self._crews, strict=True):
+                if job and job.is_alive:
+                    yield index, job, crew[index]
+
+    def _make_resident(self, slots: list[Slot]) -> None:
+        for slot in slots:
+            for _, job, worker in self._turns(slot):
+                if job.number not in worker.jobs:
+                    self._listener.working_on(job.case.name)
+                    make_resident(job, worker, self._cpus[0], self._no_reference)
+
+    def _seconds(self, group: list[Slot]) -> float:
+        per_process = sum(self._schedule.seconds(job.call_us) for s in group for job in _alive(s))
+        return per_process * len(self._crews[0])
+
+    def _sample(self, group: list[Slot]) -> bool:
+        """False if a worker was lost: its successor is another process, so all start again."""
+        if any(job.number not in w.jobs for slot in group for _, job, w in self._turns(slot)):
+            return False
+        stretch = self._schedule.stretch(self._seconds(group) or math.inf)
+        rounds = math.ceil(self._schedule.rounds * stretch)
+        wanted = [(slot, self._start_series(slot, stretch)) for slot in group if _alive(slot)]
+        for round_number in range(rounds if wanted else 0):
+            for slot, samples in wanted:
+                if takes_part(round_number, rounds, samples) and not self._take_turns(slot):
+                    return False
+            self._listener.advance(len(group) * (round_number + 1) / rounds)
+        return True
+
+    def _start_series(self, slot: Slot, stretch: float) -> int:
+        """Returns the number of samples to take in each process."""
+        jobs = _alive(slot)
+        slowest = max(job.call_us for job in jobs)
+        for job in jobs:
+            is_alike = slowest < _SHARED_BATCH_RATIO * job.call_us
+            batch = batch_for(slowest if is_alike else job.call_us)
+            job.series = [Series(*batch) for _ in self._crews[0]]
+        return math.floor(self._schedule.samples(slowest) * stretch)
+
+    def _take_turns(self, slot: Slot) -> bool:
+        turns = list(self._turns(slot))
+        taken = len(turns[0][1].series[0].us) if turns else 0
+        # AB, BA on one CPU, then the same on the next: no side is always first, and a CPU with
+        # a busy neighbour spoils only some of the samples.
+        cpu = self._cpus[taken // 2 % len(self._cpus)]
+        for index, job, worker in reversed(turns) if taken % 2 else turns:
+            if not job.is_alive:
+                continue
+            series = job.series[index]
+            try:
+                us, every_call_us = worker.ask(
+                    "sample", job=job.number, cpu=cpu, calls=series.calls, lead_in=series.lead_in
+                )
+            except Failure as failure:
+                job.fail(failure)
+                if not worker.is_running:
+                    return False
+            else:
+                series.us.append(us)
+                series.every_call_us.append(every_call_us)
+            worker.take_output()
+        return True
+
+    def _release(self, worker: Worker) -> None:
+        try:
+            if worker.is_running:
+                worker.ask("release")
+        except Failure:
+            worker.stop()
+        worker.jobs, worker.expected = set(), None
+
+
+def _alive(slot: Slot) -> list[Job]:
+    return [job for job in slot if job and job.is_alive]

@@ -1,0 +1,49 @@
+"""How many samples to take, of how many calls, and in which rounds."""
+
+import math
+from dataclasses import dataclass
+
+SAMPLE_US = 1000
+# A call this long fills the caches by itself, so an untimed call before it only costs time.
+LEAD_IN_LIMIT_US = 25_000
+TURN_OVERHEAD_US = 150
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rounds: int = 60
+    seconds_per_series: float = 0.15  # slow operators get fewer samples, to stay near this
+    fewest_samples: int = 3
+    # Noise comes in bursts, and a short group could fall inside one: it gets more rounds.
+    shortest_group: float = 1.5
+    longest_group: float = 12.0
+
+    @classmethod
+    def of_exactly(cls, rounds: int) -> "Schedule":
+        return cls(rounds, math.inf, rounds, shortest_group=0)
+
+    def samples(self, call_us: float) -> int:
+        affordable = self.seconds_per_series / sample_seconds(call_us)
+        return int(max(self.fewest_samples, min(self.rounds, affordable)))
+
+    def seconds(self, call_us: float) -> float:
+        """The time that one process spends on one job."""
+        return self.samples(call_us) * sample_seconds(call_us)
+
+    def stretch(self, group_seconds: float) -> float:
+        return max(1.0, self.shortest_group / group_seconds)
+
+
+def batch_for(call_us: float) -> tuple[int, bool]:
+    """The calls in a sample, and whether an untimed one goes first."""
+    return max(1, round(SAMPLE_US / call_us)), call_us < LEAD_IN_LIMIT_US
+
+
+def sample_seconds(call_us: float) -> float:
+    calls, lead_in = batch_for(call_us)
+    return ((calls + lead_in) * call_us + TURN_OVERHEAD_US) / 1e6
+
+
+def takes_part(round_number: int, rounds: int, samples: int) -> bool:
+    """Spreads `samples` evenly over the rounds."""
+    return (round_number + 1) * samples // rounds > round_number * samples // rounds

@@ -1,0 +1,113 @@
+"""What really ran: the inputs, the code path and where the code came from."""
+
+import functools
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ...suite.benchmark import Benchmark
+from .launch import is_environment, is_within
+
+_MOST_INPUTS = 32
+
+
+def inputs_of(instance: Benchmark) -> dict[str, dict[str, Any]]:
+    """The arrays and tensors that `setup` left on the instance. Strides count elements."""
+    found: dict[str, dict[str, Any]] = {}
+    for attribute, value in vars(instance).items():
+        for name, array in _arrays_in(attribute, value):
+            if len(found) < _MOST_INPUTS:
+                found[name] = _describe_array(array)
+    return found
+
+
+def take_kernel_trace() -> dict[str, str]:
+    native = sys.modules.get("opbench.kernels._native")
+    return dict(native.take_trace()) if native else {}
+
+
+def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
+    """To be asked inside the variant's context, just after a call."""
+    while isinstance(call, functools.partial):
+        call = call.func
+    named = call if hasattr(call, "__qualname__") else type(call)
+    ran = {
+        "callable": f"{getattr(named, '__module__', None) or ''}.{named.__qualname__}".lstrip(".")
+    }
+    torch = sys.modules.get("torch")
+    if torch and (variant.startswith("torch") or getattr(output, "is_quantized", None) is True):
+        ran["engine"] = torch.backends.quantized.engine
+    return ran | take_kernel_trace()
+
+
+def versions() -> dict[str, str]:
+    loaded = (name for name in ("torch", "numpy", "onnxruntime") if name in sys.modules)
+    found: dict[str, str] = {
+        name: str(getattr(sys.modules[name], "__version__", "")) for name in loaded
+    }
+    return {"python": platform.python_version(), **found}
+
+
+def imported_from(side: dict[str, Any]) -> dict[str, str]:
+    """The files of torch, the kernels, and the top-level modules that the side supplied."""
+    watched = ("torch", "opbench.benchmarks", "opbench.kernels", "opbench.kernels._native")
+    own = [side["root"], *side["import_dirs"]] if side["root"] else []
+    return {
+        name: file
+        for name, file in _module_files()
+        if name in watched
+        or ("." not in name and _is_project_code(name, file, own) and not name.startswith("_opb"))
+    }
+
+
+def leaked_module(side: dict[str, Any]) -> str | None:
+    """A module that came from the other side's tree, which would make a gate compare nothing."""
+    own = [side["root"], *side["import_dirs"]]
+    for name, file in _module_files() if side["foreign"] else ():
+        if _is_project_code(name, file, side["foreign"]) and not _is_project_code(name, file, own):
+            return f"{name} was imported from {file}, which is not part of this side"
+    return None
+
+
+def _is_project_code(name: str, file: str, trees: list[str]) -> bool:
+    # The launcher has already decided where opbench's own modules come from.
+    if name.partition(".")[0] in ("opbench", "__main__", "__mp_main__"):
+        return False
+    return any(file.startswith(tree) and is_within(file, tree) for tree in trees) and (
+        not is_environment(file)
+    )
+
+
+def _module_files() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and os.path.isabs(file):
+            yield name, _real_path(file)
+
+
+_real_path = functools.cache(os.path.realpath)
+
+
+def _arrays_in(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
+    torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
+    if (torch and isinstance(value, torch.Tensor)) or (numpy and isinstance(value, numpy.ndarray)):
+        yield name, value
+    elif depth < 2:
+        if torch and isinstance(value, torch.nn.Module):
+            value = dict(value.named_parameters())
+        if isinstance(value, list | tuple):
+            value = dict(enumerate(value[:_MOST_INPUTS]))
+        for key in list(value)[:_MOST_INPUTS] if isinstance(value, dict) else ():
+            yield from _arrays_in(f"{name}[{key}]", value[key], depth + 1)
+
+
+def _describe_array(array: Any) -> dict[str, Any]:
+    if hasattr(array, "strides"):
+        shape, strides = array.shape, [step // max(array.itemsize, 1) for step in array.strides]
+    elif array.is_nested or str(array.layout) != "torch.strided":
+        shape, strides = [] if array.is_nested else array.shape, []
+    else:
+        shape, strides = array.shape, array.stride()
+    return {"dtype": str(array.dtype), "shape": list(shape), "strides": list(strides)}

@@ -1,0 +1,70 @@
+"""Process-wide state that would otherwise leak into timings, or from one variant to the next."""
+
+import ctypes
+import faulthandler
+import gc
+import importlib
+import os
+import random
+import resource
+import signal
+import sys
+from contextlib import suppress
+
+SEED = 0
+
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.CDLL(None)
+_padding: list[bytes] = []
+
+
+def prepare_process(parent: int) -> None:
+    if hasattr(_libc, "prctl"):
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")  # when memory runs out, lose this process and not the controller
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.enable()
+    shuffle_heap()
+
+
+def shuffle_heap() -> None:
+    """Moves later allocations, so that processes differ in alignment as real programs do.
+
+    Otherwise one side's lucky layout repeats in all its processes and passes for a real change.
+    """
+    chance = random.SystemRandom()
+    _padding[:] = [bytes(chance.randrange(600, 4700)) for _ in range(8)]
+
+
+def return_memory() -> None:
+    gc.collect()
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
+def seed_everything() -> list[str]:
+    """Returns the libraries that were there to be seeded."""
+    random.seed(SEED)
+    present: list[str] = [name for name in ("numpy", "torch") if name in sys.modules]
+    if "numpy" in present:
+        importlib.import_module("numpy.random").seed(SEED)
+    if "torch" in present:
+        sys.modules["torch"].manual_seed(SEED)
+    return present
+
+
+def set_threads(threads: int) -> None:
+    torch = sys.modules.get("torch")
+    if torch and torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+    if kernels := sys.modules.get("opbench.kernels._native"):
+        kernels.set_num_threads(threads)
+
+
+def move_to(cpu: int | None) -> None:
+    if cpu is not None:
+        with suppress(OSError):  # the CPU may have been taken away
+            os.sched_setaffinity(0, {cpu})

@@ -1,0 +1,90 @@
+"""The script that starts a worker. It decides where every import comes from, then serves.
+
+It cannot import from opbench until it has done so: the interpreter may have another version of
+opbench installed, or none.
+"""
+
+import importlib.util
+import json
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+_MEASURED_PARTS = ("kernels", "benchmarks")
+
+
+class SideFinder:
+    """Goes first on `sys.meta_path`, ahead of the finders that editable installs put there."""
+
+    def __init__(self, controller: list[str], library: list[str], import_dirs: list[str]) -> None:
+        self._controller, self._library, self._import_dirs = controller, library, import_dirs
+        self._provided: set[str] = set()
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        top, *inner = name.split(".")
+        if top == "opbench":
+            return self._find_own(name, inner)
+        if inner:
+            return PathFinder.find_spec(name, path) if top in self._provided else None
+        spec = PathFinder.find_spec(name, self._import_dirs)
+        if spec is None or spec.loader is None or name in sys.stdlib_module_names:
+            return None
+        self._provided.add(name)
+        return spec
+
+    def _find_own(self, name: str, inner: list[str]) -> ModuleSpec | None:
+        if not inner:
+            start = os.path.join(self._controller[0], "__init__.py")
+            return importlib.util.spec_from_file_location(name, start)
+        roots = self._library if inner[0] in _MEASURED_PARTS else self._controller
+        spec = PathFinder.find_spec(name, [os.path.join(root, *inner[:-1]) for root in roots])
+        if spec is None:  # returning None would let another finder supply the wrong side's
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return spec
+
+
+def installed_library() -> list[str]:
+    spec = importlib.util.find_spec("opbench")
+    return list(spec.submodule_search_locations or []) if spec and spec.origin else []
+
+
+def moved_into_side(entry: str, root: str, foreign: list[str]) -> str:
+    """Where a search-path entry that leads into another side's tree should lead instead."""
+    real = os.path.realpath(entry)
+    if is_environment(real) or is_within(real, root):
+        return entry
+    for tree in foreign:
+        if is_within(real, tree):
+            return os.path.normpath(os.path.join(root, os.path.relpath(real, tree)))
+    return entry
+
+
+def is_environment(path: str) -> bool:
+    prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
+    return any(is_within(path, os.path.join(prefix, "lib")) for prefix in prefixes)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.commonpath([path, folder]) == folder
+
+
+def main() -> None:
+    config = json.loads(sys.argv.pop(1))
+    side = config["side"]
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    library = side["library"] or installed_library() or config["controller"]
+    if side["root"]:
+        sys.path[:] = [moved_into_side(entry, side["root"], side["foreign"]) for entry in sys.path]
+        sys.dont_write_bytecode = True
+    sys.path += side["import_dirs"]
+    sys.meta_path.insert(0, SideFinder(config["controller"], library, side["import_dirs"]))
+
+    from opbench.measure.worker.serve import serve
+
+    serve(config)
+
+
+if __name__ == "__main__":
+    main()

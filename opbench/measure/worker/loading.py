@@ -1,0 +1,75 @@
+"""Imports benchmark files and describes the classes in them."""
+
+import importlib
+import importlib.util
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...suite.annotations import describe_setup
+from ...suite.benchmark import Benchmark, variants_of
+from ...suite.registry import registered
+from ...suite.sources import BUNDLED
+
+_numbers = itertools.count()
+
+
+def load_source(source: str) -> list[type[Benchmark]]:
+    """The classes that `source` defines, or brings in from files that it imports."""
+    already = len(registered)
+    if source == BUNDLED:
+        importlib.import_module(source)
+        return [each for each in registered if each.__module__.startswith(source)]
+    module = _import_file(Path(source))
+    named = {id(value) for value in vars(module).values()}
+    return [
+        each
+        for index, each in enumerate(registered)
+        if index >= already or id(each) in named or each.__module__ == module.__name__
+    ]
+
+
+def describe(benchmark: type[Benchmark]) -> dict[str, Any]:
+    return {
+        "name": benchmark.__name__,
+        "file": _file_of(sys.modules.get(benchmark.__module__)),
+        "variants": {name: each.default for name, each in variants_of(benchmark).items()},
+        **describe_setup(benchmark),
+    }
+
+
+def _file_of(module: object) -> str:
+    return os.path.realpath(getattr(module, "__file__", None) or "")
+
+
+def _import_file(file: Path) -> Any:
+    """As `python file` would see its siblings, and as a member of its package if it has one."""
+    parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
+    while (folder / "__init__.py").is_file() and folder.name.isidentifier():
+        parts.insert(0, folder.name)
+        folder = folder.parent
+    # Appended, so that a benchmark in a file called torch.py or queue.py hides nothing.
+    for entry in map(str, (folder, file.parent, Path.cwd())):
+        if entry not in sys.path:
+            sys.path.append(entry)
+    name = ".".join(parts)
+    if parts and _leads_to(parts[0], folder) and "." not in file.stem:
+        return importlib.import_module(name)
+
+    spec = importlib.util.spec_from_file_location(f"_opbench_file_{next(_numbers)}", file)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _leads_to(top_name: str, folder: Path) -> bool:
+    """Whether importing that name gives the module or package in `folder`."""
+    try:
+        spec = importlib.util.find_spec(top_name)
+    except (ImportError, ValueError):
+        return False
+    expected = (folder / f"{top_name}.py", folder / top_name / "__init__.py")
+    return bool(spec and spec.origin and Path(spec.origin).resolve() in expected)

@@ -1,0 +1,91 @@
+"""The timing loop. Changing what it measures means a new `method` number in reports."""
+
+import gc
+import os
+import types
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import repeat
+from time import perf_counter_ns
+
+from ...suite.benchmark import Timed
+from ..schedule import SAMPLE_US
+
+WARM_UP_NS = 4_000_000
+WARM_UP_BATCHES = 3
+
+Clock = Callable[[], int]
+
+
+def _together(timed: Timed, calls: int, clock: Clock) -> int:
+    call, turns = timed.call, repeat(None, calls)
+    start = clock()
+    for _ in turns:
+        call()
+    return clock() - start
+
+
+def _one_by_one(timed: Timed, calls: int, clock: Clock) -> int:
+    call, reset, total = timed.call, timed.reset, 0
+    assert reset
+    for _ in repeat(None, calls):
+        reset()
+        start = clock()
+        call()
+        total += clock() - start
+    return total
+
+
+class Timer:
+    def __init__(self, timed: Timed, clock: Clock = perf_counter_ns) -> None:
+        self._timed, self._clock = timed, clock
+        # The interpreter specializes a loop for what it calls, so each variant gets its own copy.
+        loop = _one_by_one if timed.reset else _together
+        self._loop = types.FunctionType(loop.__code__.replace(), globals())
+
+    def warm_up(self) -> float:
+        """Returns the wall time of one call with its reset, in microseconds."""
+        calls, batches, fastest = 1, 0, float("inf")
+        began = self._clock()
+        with self._quietly():
+            while True:
+                start = self._clock()
+                self._loop(self._timed, calls, self._clock)
+                end = self._clock()
+                batches, fastest = batches + 1, min(fastest, max(end - start, 1) / calls)
+                patience = WARM_UP_NS if batches >= WARM_UP_BATCHES else 10 * WARM_UP_NS
+                if end - began >= patience:
+                    return fastest / 1000
+                calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
+
+    def sample(self, calls: int, lead_in: bool) -> tuple[float, float]:
+        """Microseconds per call: of the batch, and of every call made, less waiting for a CPU."""
+        with self._quietly():
+            waited = _waited_ns()
+            first = self._loop(self._timed, 1, self._clock) if lead_in else 0
+            batch = self._loop(self._timed, calls, self._clock)
+            waited = _waited_ns() - waited
+        every_call = first + batch
+        # The wait may have fallen outside the timed calls, for instance in a reset.
+        running = every_call - waited if waited < every_call else every_call
+        return batch / calls / 1000, running / (calls + lead_in) / 1000
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        with (self._timed.context or nullcontext)():
+            gc.disable()
+            try:
+                yield
+            finally:
+                gc.enable()
+
+
+def _waited_ns() -> int:
+    """How long this thread has been ready to run without a CPU, where Linux tells."""
+    with suppress(OSError, IndexError):
+        descriptor = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+        try:
+            return int(os.read(descriptor, 128).split()[1])
+        finally:
+            os.close(descriptor)
+    return 0

@@ -1,0 +1,1 @@
+"""The Report model, its readers and its writers."""

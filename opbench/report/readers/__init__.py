@@ -1,0 +1,18 @@
+"""Opens stored results."""
+
+import os
+from pathlib import Path
+
+from ...errors import InputError
+from ...text_files import read_text
+from ..model import Report
+from .opbench_json import parse_json, report_from
+
+
+def load(path: str | os.PathLike[str]) -> Report:
+    """Reads a report. Raises InputError, with the file and the cause, if it cannot."""
+    text = read_text(Path(path))
+    try:
+        return report_from(parse_json(text))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,52 @@
+"""Results as flat rows, each with its speed-ups over the other variants of its case."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..suite.benchmark import REFERENCE
+from .model import Result
+
+_OWN_FIELDS = [
+    *("operator", "name", "params", "variant", "direction", "mode", "threads"),
+    *("status", "reason", "check", "best_us", "median_us"),
+]
+_RAN = ["isa", "algorithm", "engine"]
+COLUMNS = [*_OWN_FIELDS, "speedup_over_torch", "speedup_over_reference", *_RAN]
+
+
+def by_case(results: Iterable[Result]) -> list[list[Result]]:
+    cases = defaultdict(list)
+    for result in results:
+        cases[result.case_key].append(result)
+    return list(cases.values())
+
+
+def result_rows(results: Iterable[Result]) -> list[dict[str, Any]]:
+    return [row for case in by_case(results) for row in case_rows(case)]
+
+
+def case_rows(case: list[Result]) -> list[dict[str, Any]]:
+    """Speed-ups are ratios of best times. Torch's is that of its fastest engine."""
+    torch = _best(case, lambda variant: variant.partition("_")[0] == "torch")
+    reference = _best(case, lambda variant: variant == REFERENCE)
+    return [
+        {
+            **{name: getattr(result, name) for name in _OWN_FIELDS},
+            "speedup_over_torch": _speedup(result, torch),
+            "speedup_over_reference": _speedup(result, reference),
+            **{name: result.ran.get(name) for name in _RAN},
+        }
+        for result in case
+    ]
+
+
+def _best(case: list[Result], is_wanted: Callable[[str], bool]) -> float | None:
+    times = [each.best_us for each in case if is_wanted(each.variant) and each.status == "ok"]
+    return min(filter(None, times), default=None)
+
+
+def _speedup(result: Result, baseline_us: float | None) -> float | None:
+    if result.status != "ok" or not (baseline_us and result.best_us):
+        return None
+    return baseline_us / result.best_us

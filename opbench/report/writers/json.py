@@ -1,0 +1,23 @@
+"""JSON with one result per line, which can be written piece by piece and reads well in a diff."""
+
+import json
+
+from ..model import Report, Result
+
+
+def opening(report: Report) -> str:
+    header = json.dumps(report.model_dump(exclude={"results"}), indent=1)
+    return header.removesuffix("\n}") + ',\n "results": ['
+
+
+def entry(result: Result, is_first: bool) -> str:
+    return ("\n  " if is_first else ",\n  ") + json.dumps(result.model_dump())
+
+
+def closing() -> str:
+    return "\n ]\n}\n"
+
+
+def write_report(report: Report) -> str:
+    entries = (entry(result, index == 0) for index, result in enumerate(report.results))
+    return opening(report) + "".join(entries) + closing()

@@ -1,0 +1,32 @@
+"""GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from ..model import Report
+from ..rows import by_case
+from . import summary
+from .grid import one_line
+
+# An underscore inside a word is not emphasis, and case names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def grid(headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: Collection[int]) -> str:
+    rule = ["--:" if index in numeric else "---" for index in range(len(headings))]
+    lines = [headings, rule, *([escape(cell) for cell in row] for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def write_report(report: Report) -> str:
+    rows = [
+        [summary.case_title(case[0]), *cells]
+        for case in by_case(report.results)
+        for cells in summary.case_cells(case)
+    ]
+    note = "" if report.complete else "**Incomplete:** the run did not finish.\n\n"
+    return note + grid(["case", *summary.HEADINGS], rows, [i + 1 for i in summary.NUMERIC])

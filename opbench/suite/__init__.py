@@ -1,0 +1,1 @@
+"""Benchmark classes, their YAML configs, and the choice of cases."""

@@ -1,0 +1,51 @@
+"""Finds the benchmark files under the paths a user gave."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+
+BUNDLED = "opbench.benchmarks"
+
+_NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
+
+
+def find_sources(paths: Sequence[Path]) -> list[str]:
+    """What a worker must import: files, or the bundled package if there are no paths."""
+    if not paths:
+        return [BUNDLED]
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            files += _benchmark_files_in(path)
+        elif not path.exists():
+            hint = "" if path.suffix or len(path.parts) > 1 else "; for a name, use --operators"
+            raise InputError(f"{path}: no such file or folder{hint}")
+        elif path.suffix != ".py":
+            hint = "; for a config, use --config" if path.suffix in (".yaml", ".yml") else ""
+            raise InputError(f"{path}: not a Python file or a folder{hint}")
+        else:
+            files.append(path)
+    return list(dict.fromkeys(str(file.resolve()) for file in files))
+
+
+def _benchmark_files_in(folder: Path) -> Iterator[Path]:
+    """Importing runs a file, so scripts and helpers that register nothing are left alone."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
+        for file in (Path(parent, name) for name in sorted(names)):
+            if file.suffix == ".py" and not file.name.startswith(".") and _may_register(file):
+                yield file
+
+
+def _may_hold_sources(folder: Path) -> bool:
+    is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+    return not (is_environment or folder.name.startswith(".") or folder.name in _NOT_SOURCE)
+
+
+def _may_register(file: Path) -> bool:
+    try:
+        return b"opbench" in file.read_bytes()
+    except OSError:
+        return True  # importing it reports the cause
