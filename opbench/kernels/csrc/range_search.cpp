@@ -11,14 +11,23 @@ namespace {
 
 constexpr double kQuantileStep = 1e-5;
 
+// Returns the total. Inlined, GCC keeps the running sum on the stack, which doubles a search's
+// time.
+[[gnu::noinline]] double accumulate(const double* counts, size_t bins, float* cumulative) {
+  double total = 0;
+  for (size_t bin = 0; bin < bins; ++bin) {
+    total += counts[bin];
+    cumulative[bin] = static_cast<float>(total);
+  }
+  return total;
+}
+
 template <class Error>
 KeptBins trim_while_error_falls(const double* counts, size_t bins, Error error_of) {
   // Quantiles are compared in float32, which is what makes the chosen bins match torch's.
   const std::unique_ptr<float[]> storage(new float[bins]);
   float* cumulative = storage.get();
-  double total = 0;
-  for (size_t bin = 0; bin < bins; ++bin)
-    cumulative[bin] = static_cast<float>(total += counts[bin]);
+  const double total = accumulate(counts, bins, cumulative);
   const auto mass_at = [total](double quantile) { return static_cast<float>(quantile * total); };
 
   KeptBins kept{0, bins - 1};

@@ -1,0 +1,41 @@
+import pytest
+import torch
+from commands import opbench, saved
+
+from opbench import Skip, kernels
+from opbench.benchmarks._checks import check_quantized
+from opbench.benchmarks._variants import from_torch
+
+
+def test_every_short_case_passes_its_check_on_every_instruction_set():
+    variants = ",".join(["reference", "optimized", "torch", *kernels.supported_isas()])
+    done = opbench("run", "--variants", variants, "-o", "out.json", "--rounds=1", "--processes=1")
+    assert done.returncode == 0, done.stderr
+    for result in saved()["results"]:
+        assert (result["status"], result["check"]) == ("ok", "passed"), result
+        if result["variant"] in kernels.supported_isas():
+            assert result["ran"]["isa"] == result["variant"]
+
+
+def test_every_bundled_config_is_valid():
+    assert opbench("list", "--tag-filter", "all").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("variant", "changed", "by"), [("optimized", 1, 1), ("torch", 1, 2), ("torch", 3, 1)]
+)
+def test_the_tolerance_is_for_peers_only_and_is_narrow(variant, changed, by):
+    def quantized():
+        return kernels.quantize_per_channel(torch.zeros(1, 20_000), [1], [0], 0, "qint8")
+
+    actual = quantized()
+    actual.values[0, 0] = 1
+    check_quantized("torch", actual, quantized(), off_by_one=1e-4)
+    actual.values[0, :changed] = by
+    with pytest.raises(AssertionError):
+        check_quantized(variant, actual, quantized(), off_by_one=1e-4)
+
+
+def test_an_operator_that_torch_has_dropped_is_a_skip():
+    with pytest.raises(Skip, match=r"this torch has no torch\.ao\.gone"):
+        from_torch("torch.ao.gone")
