@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install
+.PHONY: bench test lint install gate nightly accept gate-quality
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
@@ -18,6 +18,19 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+BASE ?= main
+gate: install
+	$(BIN)/opbench gate --base 'git:$(BASE)' $(ARGS)
+
+nightly: install
+	$(BIN)/opbench nightly $(ARGS)
+
+accept: install
+	$(BIN)/opbench nightly --accept $(ARGS)
+
+gate-quality: install
+	$(BIN)/python -m quality $(ARGS)
 
 install: $(INSTALLED)
 

@@ -8,17 +8,21 @@ from .suite.benchmark import Benchmark, Skip, Timed, variant
 from .suite.registry import register
 
 if TYPE_CHECKING:
+    from .analysis.compare import compare
     from .measure.run import run
+    from .report.comparison import Comparison
     from .report.model import Report
     from .report.readers import load
 
 __version__ = "0.1.0"
 __all__ = [
     "Benchmark",
+    "Comparison",
     "InputError",
     "Report",
     "Skip",
     "Timed",
+    "compare",
     "load",
     "register",
     "run",
@@ -26,7 +30,13 @@ __all__ = [
 ]
 
 # Imported on first use: workers and `--help` must not pay for their dependencies.
-_LAZY = {"Report": ".report.model", "load": ".report.readers", "run": ".measure.run"}
+_LAZY = {
+    "Comparison": ".report.comparison",
+    "compare": ".analysis.compare",
+    "Report": ".report.model",
+    "load": ".report.readers",
+    "run": ".measure.run",
+}
 
 if not TYPE_CHECKING:
 

@@ -9,14 +9,26 @@ import click
 
 from .. import __version__, exit_codes
 from ..errors import InputError, unknown
+from .compare import compare_command
 from .console import tell
+from .doctor import doctor_command
+from .gate import gate_command
 from .list import list_command
+from .nightly import nightly_command
 from .run import run_command
 from .show import show_command
 
 
 @click.group(
-    commands=[run_command, list_command, show_command],
+    commands=[
+        run_command,
+        list_command,
+        show_command,
+        compare_command,
+        gate_command,
+        nightly_command,
+        doctor_command,
+    ],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "token_normalize_func": lambda token: token.replace("_", "-"),

@@ -11,6 +11,7 @@ from ..errors import unknown
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 REPORT_FORMATS = ("text", "table", "json", "csv", "markdown")
+COMPARISON_FORMATS = ("table", "json", "csv", "markdown")
 FILE = click.Path(path_type=Path, readable=False)
 
 
@@ -80,4 +81,36 @@ sampling_options = together(
     click.option(
         "--rounds", type=int, metavar="N", help="Samples per process.  [default: automatic]"
     ),
+)
+
+
+def verdict_options(threshold: str) -> Decorator:
+    return together(
+        click.option(
+            "--threshold",
+            metavar="T",
+            default=threshold,
+            show_default=True,
+            help="The slowdown that counts, unless a config block sets its own.",
+        ),
+        click.option("--strict", is_flag=True, help="Exit 4 on any inconclusive or missing case."),
+    )
+
+
+comparison_output = together(
+    click.option("-o", "--output", type=FILE, metavar="FILE", help="Also save the JSON here."),
+    format_option(COMPARISON_FORMATS, default="table"),
+)
+
+gate_options = together(
+    selection_options,
+    worker_options,
+    verdict_options("5%"),
+    click.option(
+        "--budget",
+        type=float,
+        metavar="SECONDS",
+        help="Time for confirming.  [default: 75, or twice the screening's if that is more]",
+    ),
+    click.option("--no-build", is_flag=True, help="Import each side's sources without building."),
 )

@@ -21,6 +21,7 @@ def describe_environment(cases: list[Case], settings: Settings) -> dict[str, Any
         "threads": settings.threads,
         "git": git_state(home) or git_state(Path.cwd()),
         "versions": {"opbench": __version__},
+        "imported_from": {case.operator.name: case.operator.file for case in cases},
     }
 
 
@@ -31,6 +32,6 @@ def add_provenance(environment: dict[str, Any], worker: Worker) -> str | None:
     except Failure:
         return None
     environment["versions"] |= found["versions"]
-    environment["imported_from"] = environment.get("imported_from", {}) | found["imported_from"]
+    environment["imported_from"] |= found["imported_from"]
     leak: str | None = found["leak"]
     return leak

@@ -1,6 +1,8 @@
 """A job is one variant of one case on one side. This takes it through the steps before timing."""
 
 import itertools
+import math
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +11,8 @@ from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
 from .discovery import IMPORT_GRACE
 from .process import Failure, Worker
+
+_AFTERMATH_SECONDS = 0.002  # of setting up again: freeing the old inputs, and one batch
 
 _numbers = itertools.count()
 
@@ -35,6 +39,7 @@ class Job:
     printed: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
     call_us: float = 0  # the warm-up's estimate
+    set_up_seconds: float = math.inf
     series: list[Series] = field(default_factory=list)
 
     @property
@@ -83,14 +88,7 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, no_reference: dict[
         if job.check is None and (why := _get_expected(case, worker, no_reference)):
             job.check, job.reason = "unchecked", why
             _load(case, worker)  # the reference may have taken the process with it
-        job.facts = worker.ask(
-            "prepare",
-            job=job.number,
-            operator=case.operator.name,
-            params=case.params,
-            variant=job.variant,
-            to_check=job.check is None,
-        )
+        _prepare(job, worker)
         worker.jobs.add(job.number)
         if job.check is None:
             _check(job, worker)
@@ -100,6 +98,30 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, no_reference: dict[
         job.fail(failure)
     job.printed = job.printed or worker.take_output()
     worker.take_output()
+
+
+def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
+    """Gives a resident job new inputs. The process is warm, so one unrecorded batch is enough."""
+    try:
+        _prepare(job, worker)
+        if (calls := job.series[0].calls) > 1:
+            worker.ask("sample", job=job.number, cpu=cpu, calls=calls, lead_in=False)
+    except Failure as failure:
+        job.fail(failure)
+    worker.take_output()
+
+
+def _prepare(job: Job, worker: Worker) -> None:
+    started = time.monotonic()
+    job.facts = worker.ask(
+        "prepare",
+        job=job.number,
+        operator=job.case.operator.name,
+        params=job.case.params,
+        variant=job.variant,
+        to_check=job.check is None,
+    )
+    job.set_up_seconds = min(job.set_up_seconds, time.monotonic() - started + _AFTERMATH_SECONDS)
 
 
 def _load(case: Case, worker: Worker) -> None:

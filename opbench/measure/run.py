@@ -9,6 +9,7 @@ from typing import Any
 from ..report.model import Report, Result
 from ..report.saving import ReportFile
 from ..suite.case import Case
+from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, read_suite, select_cases
 from .discovery import discover
 from .environment import add_provenance, describe_environment
@@ -42,8 +43,7 @@ class Run:
         )
         for file, reason in catalogue.broken.items():
             listener.warn(f"cannot import {file}: {reason}")
-        # What a broken file holds is unknown, so it fails the run unless names were given.
-        self._broken = {} if selection.operators else catalogue.broken
+        self._failures = import_failures(catalogue, selection, settings.threads)
         restart_if_cluttered(crew[0], self.cases)
 
     @property
@@ -56,8 +56,8 @@ class Run:
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
     def groups(self) -> Iterator[list[Result]]:
-        if self._broken:
-            yield [import_failure(*item, self._settings.threads) for item in self._broken.items()]
+        if self._failures:
+            yield self._failures
         self._listener.begin("measuring", self.result_count)
         sampler = Sampler([self._crew], self._settings, self._schedule, self._listener)
         for group in sampler.measure(map(_slots_of, self.cases)):
@@ -92,12 +92,22 @@ def run(
     return started.header.model_copy(update={"results": results})
 
 
-def import_failure(file: str, reason: str, threads: int) -> Result:
-    name = Path(file).name
-    reason = f"cannot import {file}: {reason}"
-    return Result(
-        operator=name, name=name, variant="import", threads=threads, status="error", reason=reason
-    )
+def import_failures(catalogue: Catalogue, selection: Selection, threads: int) -> list[Result]:
+    """What a broken file holds is unknown, so it is a failure unless all that was named is here."""
+    if selection.operators and set(selection.operators) <= catalogue.operators.keys():
+        return []
+    return [
+        Result(
+            operator=Path(file).name,
+            name=Path(file).name,
+            params={"folder": Path(file).parent.name},
+            variant="import",
+            threads=threads,
+            status="error",
+            reason=f"cannot import {file}: {reason}",
+        )
+        for file, reason in catalogue.broken.items()
+    ]
 
 
 def restart_if_cluttered(worker: Worker, cases: list[Case]) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .discovery import load_together
-from .jobs import Job, Series, make_resident
+from .jobs import Job, Series, make_resident, set_up_again
 from .listener import Listener
 from .machine import measuring_cpus
 from .process import MIB, Failure, Worker
@@ -60,6 +60,7 @@ class Sampler:
         group: list[Slot] = []
         before: list[int] = []
         for slots in cases:
+            self._listener.working_on(next(job.case.name for job in slots[0] if job))
             self._load(slots)
             before = before or [worker.memory() for worker in self._workers]
             self._make_resident(slots)
@@ -85,7 +86,6 @@ class Sampler:
         for slot in slots:
             for _, job, worker in self._turns(slot):
                 if job.number not in worker.jobs:
-                    self._listener.working_on(job.case.name)
                     make_resident(job, worker, self._cpus[0], self._no_reference)
 
     def _seconds(self, group: list[Slot]) -> float:
@@ -96,27 +96,35 @@ class Sampler:
         """False if a worker was lost: its successor is another process, so all start again."""
         if any(job.number not in w.jobs for slot in group for _, job, w in self._turns(slot)):
             return False
+        busy = [worker for worker in self._workers if worker.jobs]
         stretch = self._schedule.stretch(self._seconds(group) or math.inf)
         rounds = math.ceil(self._schedule.rounds * stretch)
-        wanted = [(slot, self._start_series(slot, stretch)) for slot in group if _alive(slot)]
-        for round_number in range(rounds if wanted else 0):
-            for slot, samples in wanted:
-                if takes_part(round_number, rounds, samples) and not self._take_turns(slot):
+        plans = [(slot, *self._start_series(slot, stretch)) for slot in group if _alive(slot)]
+        for round_number in range(rounds if plans else 0):
+            for slot, samples, set_ups in plans:
+                if round_number and takes_part(round_number - 1, rounds, set_ups):
+                    for _, job, worker in self._turns(slot):
+                        set_up_again(job, worker, self._cpus[0])
+                if takes_part(round_number, rounds, samples):
+                    self._take_turns(slot)
+                if not all(worker.is_running for worker in busy):
                     return False
             self._listener.advance(len(group) * (round_number + 1) / rounds)
         return True
 
-    def _start_series(self, slot: Slot, stretch: float) -> int:
-        """Returns the number of samples to take in each process."""
+    def _start_series(self, slot: Slot, stretch: float) -> tuple[int, int]:
+        """Returns the number of samples and of set-ups for each process."""
         jobs = _alive(slot)
         slowest = max(job.call_us for job in jobs)
         for job in jobs:
             is_alike = slowest < _SHARED_BATCH_RATIO * job.call_us
             batch = batch_for(slowest if is_alike else job.call_us)
             job.series = [Series(*batch) for _ in self._crews[0]]
-        return math.floor(self._schedule.samples(slowest) * stretch)
+        samples = math.floor(self._schedule.samples(slowest) * stretch)
+        set_up_seconds = max(job.set_up_seconds for job in jobs)
+        return samples, self._schedule.set_ups(samples, slowest, set_up_seconds)
 
-    def _take_turns(self, slot: Slot) -> bool:
+    def _take_turns(self, slot: Slot) -> None:
         turns = list(self._turns(slot))
         taken = len(turns[0][1].series[0].us) if turns else 0
         # AB, BA on one CPU, then the same on the next: no side is always first, and a CPU with
@@ -132,13 +140,10 @@ class Sampler:
                 )
             except Failure as failure:
                 job.fail(failure)
-                if not worker.is_running:
-                    return False
             else:
                 series.us.append(us)
                 series.every_call_us.append(every_call_us)
             worker.take_output()
-        return True
 
     def _release(self, worker: Worker) -> None:
         try:

@@ -7,20 +7,24 @@ SAMPLE_US = 1000
 # A call this long fills the caches by itself, so an untimed call before it only costs time.
 LEAD_IN_LIMIT_US = 25_000
 TURN_OVERHEAD_US = 150
+MOST_SET_UPS = 24
 
 
 @dataclass(frozen=True)
 class Schedule:
-    rounds: int = 60
+    rounds: int = 48
     seconds_per_series: float = 0.15  # slow operators get fewer samples, to stay near this
     fewest_samples: int = 3
     # Noise comes in bursts, and a short group could fall inside one: it gets more rounds.
     shortest_group: float = 1.5
     longest_group: float = 12.0
+    # Where its arrays land in memory can change a case's time by 10%, so cheap cases are set up
+    # again a few times along the way. This is the extra time allowed for it.
+    share_for_set_ups: float = 0.4
 
     @classmethod
     def of_exactly(cls, rounds: int) -> "Schedule":
-        return cls(rounds, math.inf, rounds, shortest_group=0)
+        return cls(rounds, math.inf, rounds, shortest_group=0, share_for_set_ups=0)
 
     def samples(self, call_us: float) -> int:
         affordable = self.seconds_per_series / sample_seconds(call_us)
@@ -29,6 +33,10 @@ class Schedule:
     def seconds(self, call_us: float) -> float:
         """The time that one process spends on one job."""
         return self.samples(call_us) * sample_seconds(call_us)
+
+    def set_ups(self, samples: int, call_us: float, set_up_seconds: float) -> int:
+        affordable = self.share_for_set_ups * samples * sample_seconds(call_us) / set_up_seconds
+        return max(1, min(1 + int(affordable), samples // 2, MOST_SET_UPS))
 
     def stretch(self, group_seconds: float) -> float:
         return max(1.0, self.shortest_group / group_seconds)

@@ -3,7 +3,7 @@
 import statistics
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..suite.case import params_key
 
@@ -19,6 +19,7 @@ FAILURES = ("wrong", "error", "timeout")
 Status = Literal["ok", "wrong", "error", "timeout", "skipped"]
 Check = Literal["passed", "failed", "unchecked"]
 Time = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 
 
 class Record(BaseModel):
@@ -38,15 +39,14 @@ class Identified(Record):
     name: str
     params: dict[str, Any] = Field(default_factory=dict)
     variant: str
-    direction: str = "forward"
-    mode: str = "eager"
+    direction: Annotated[Literal["forward", "backward"], _ANY_CASE] = "forward"
+    mode: Annotated[Literal["eager", "jit", "compile"], _ANY_CASE] = "eager"
     threads: int | None = None
 
     @property
     def case_key(self) -> tuple[Any, ...]:
         """Equal for all variants of one case."""
-        params = params_key(self.params)
-        return self.operator, params, self.direction.lower(), self.mode.lower(), self.threads
+        return self.operator, params_key(self.params), self.direction, self.mode, self.threads
 
     @property
     def identity(self) -> tuple[Any, ...]:

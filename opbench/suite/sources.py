@@ -18,7 +18,7 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
     files: list[Path] = []
     for path in paths:
         if path.is_dir():
-            files += _benchmark_files_in(path)
+            files += filter(_may_register, files_under(path))
         elif not path.exists():
             hint = "" if path.suffix or len(path.parts) > 1 else "; for a name, use --operators"
             raise InputError(f"{path}: no such file or folder{hint}")
@@ -30,13 +30,11 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
     return list(dict.fromkeys(str(file.resolve()) for file in files))
 
 
-def _benchmark_files_in(folder: Path) -> Iterator[Path]:
-    """Importing runs a file, so scripts and helpers that register nothing are left alone."""
+def files_under(folder: Path) -> Iterator[Path]:
+    """In a fixed order, without hidden folders, environments and build output."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
-        for file in (Path(parent, name) for name in sorted(names)):
-            if file.suffix == ".py" and not file.name.startswith(".") and _may_register(file):
-                yield file
+        yield from (Path(parent, name) for name in sorted(names))
 
 
 def _may_hold_sources(folder: Path) -> bool:
@@ -45,6 +43,9 @@ def _may_hold_sources(folder: Path) -> bool:
 
 
 def _may_register(file: Path) -> bool:
+    """Importing runs a file, so scripts and helpers that register nothing are left alone."""
+    if file.suffix != ".py" or file.name.startswith("."):
+        return False
     try:
         return b"opbench" in file.read_bytes()
     except OSError:

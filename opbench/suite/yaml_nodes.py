@@ -85,6 +85,8 @@ class _Reader:
             message = f"{self._at(mark.line)}: {error.problem}"
             if error.context and error.context_mark:
                 message += f" ({error.context} from line {error.context_mark.line + 1})"
+            if "\xa0" in text:
+                message += "; the file has non-breaking spaces, which YAML takes for letters"
             return message + ("; indent with spaces" if "'\\t'" in message else "")
         line = text.count("\n", 0, getattr(error, "position", 0))
         return f"{self._at(line)}: {str(error).splitlines()[0]}"

@@ -63,5 +63,5 @@ def test_batches_last_about_a_millisecond():
 
 
 def test_slow_operators_get_fewer_samples_spread_over_the_rounds():
-    assert [Schedule().samples(us) for us in (1, 10_000, 1e6)] == [60, 7, 3]
+    assert [Schedule().samples(us) for us in (1, 10_000, 1e6)] == [48, 7, 3]
     assert [n for n in range(60) if takes_part(n, 60, 3)] == [19, 39, 59]

@@ -55,7 +55,7 @@ def _import_file(file: Path) -> Any:
         if entry not in sys.path:
             sys.path.append(entry)
     name = ".".join(parts)
-    if parts and _leads_to(parts[0], folder) and "." not in file.stem:
+    if parts and _leads_to(parts[0], file.relative_to(folder), folder) and "." not in file.stem:
         return importlib.import_module(name)
 
     spec = importlib.util.spec_from_file_location(f"_opbench_file_{next(_numbers)}", file)
@@ -65,11 +65,15 @@ def _import_file(file: Path) -> Any:
     return module
 
 
-def _leads_to(top_name: str, folder: Path) -> bool:
-    """Whether importing that name gives the module or package in `folder`."""
+def _leads_to(top_name: str, inner: Path, folder: Path) -> bool:
+    """Whether the name finds this file, or an identical one in an installed or built package."""
     try:
         spec = importlib.util.find_spec(top_name)
-    except (ImportError, ValueError):
+        if not (spec and spec.origin):
+            return False
+        found = Path(spec.origin).resolve()
+        if len(inner.parts) == 1:
+            return found == folder / inner
+        return (found.parent.parent / inner).read_bytes() == (folder / inner).read_bytes()
+    except (ImportError, ValueError, OSError):
         return False
-    expected = (folder / f"{top_name}.py", folder / top_name / "__init__.py")
-    return bool(spec and spec.origin and Path(spec.origin).resolve() in expected)

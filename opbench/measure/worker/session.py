@@ -24,7 +24,11 @@ class Session:
         self._to_check: tuple[Any, str, Any] = (None, "", None)
 
     def load(self, source: str) -> dict[str, Any]:
-        classes = load_source(source)
+        gc.disable()  # importing torch is a fifth quicker without it
+        try:
+            classes = load_source(source)
+        finally:
+            gc.enable()
         self._classes.update((each.__name__, each) for each in classes)
         gc.freeze()  # what imports made never needs collecting, and scanning it is slow
         return {"operators": [describe(each) for each in classes], "configs": _configs_of(source)}
@@ -49,7 +53,9 @@ class Session:
         inputs = facts.inputs_of(instance)
         timed = _timed(instance, variant)
         output, ran = self._first_call(timed, variant)
-        self._timers[job] = Timer(timed)
+        is_again, self._timers[job] = job in self._timers, Timer(timed)
+        if is_again:  # only now, so that the new arrays could not take the old ones' place
+            hygiene.return_memory()
         if to_check:
             self._to_check = (instance, variant, output)
         moved = instance.bytes_moved() if hasattr(instance, "bytes_moved") else None

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..comparison import Comparison, Row
 from ..model import Report
 from ..rows import COLUMNS, result_rows
 
@@ -28,3 +29,7 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return "'" + value  # or a spreadsheet would run it as a formula
     return value
+
+
+def write_comparison(comparison: Comparison) -> str:
+    return write_rows(list(Row.model_fields), map(vars, comparison.rows))

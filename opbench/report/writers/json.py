@@ -2,6 +2,7 @@
 
 import json
 
+from ..comparison import Comparison
 from ..model import Report, Result
 
 
@@ -21,3 +22,7 @@ def closing() -> str:
 def write_report(report: Report) -> str:
     entries = (entry(result, index == 0) for index, result in enumerate(report.results))
     return opening(report) + "".join(entries) + closing()
+
+
+def write_comparison(comparison: Comparison) -> str:
+    return json.dumps(comparison.model_dump(), indent=1) + "\n"

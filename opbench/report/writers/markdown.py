@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
+from ..comparison import Comparison, Row
 from ..model import Report
 from ..rows import by_case
-from . import summary
+from . import summary, verdicts
 from .grid import one_line
 
 # An underscore inside a word is not emphasis, and case names are full of them.
@@ -30,3 +31,20 @@ def write_report(report: Report) -> str:
     ]
     note = "" if report.complete else "**Incomplete:** the run did not finish.\n\n"
     return note + grid(["case", *summary.HEADINGS], rows, [i + 1 for i in summary.NUMERIC])
+
+
+def write_comparison(comparison: Comparison) -> str:
+    """For a pull request: the answer first, and the unremarkable rows folded away."""
+
+    def table(rows: list[Row]) -> str:
+        return grid(verdicts.HEADINGS, list(map(verdicts.row_cells, rows)), verdicts.NUMERIC)
+
+    parts = [f"### {verdicts.headline(comparison)}\n"]
+    if notable := [row for row in comparison.rows if row.verdict != "same"]:
+        parts.append(table(notable))
+    if same := [row for row in comparison.rows if row.verdict == "same"]:
+        parts.append(
+            f"<details><summary>{len(same):,} same</summary>\n\n{table(same)}\n</details>\n"
+        )
+    parts.append("".join(f"- {escape(line)}\n" for line in verdicts.details(comparison)))
+    return "\n".join(parts)

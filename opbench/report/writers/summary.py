@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..model import Result
+from ..model import Identified, Result
 from ..rows import case_rows
 from .grid import show_factor, show_time
 
@@ -10,11 +10,11 @@ HEADINGS = ["variant", "best", "median", "vs torch", "vs reference", "check", "n
 NUMERIC = range(1, 5)
 
 
-def case_title(result: Result) -> str:
+def case_title(result: Identified) -> str:
     """The case's name, with whatever else sets it apart from the usual."""
     unusual = [
-        result.direction if result.direction.lower() != "forward" else "",
-        result.mode if result.mode.lower() != "eager" else "",
+        result.direction if result.direction != "forward" else "",
+        result.mode if result.mode != "eager" else "",
         f"{result.threads} threads" if (result.threads or 1) > 1 else "",
     ]
     return result.name + (f" ({', '.join(filter(None, unusual))})" if any(unusual) else "")

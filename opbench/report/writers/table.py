@@ -1,9 +1,10 @@
 """Aligned plain text."""
 
+from ..comparison import Comparison
 from ..model import Report
 from ..rows import by_case
-from . import summary
-from .grid import aligned
+from . import summary, verdicts
+from .grid import aligned, one_line
 
 
 def write_report(report: Report) -> str:
@@ -12,3 +13,9 @@ def write_report(report: Report) -> str:
         rows.append(summary.case_title(case[0]))
         rows += [["  " + variant, *rest] for variant, *rest in summary.case_cells(case)]
     return aligned(rows, summary.NUMERIC)
+
+
+def write_comparison(comparison: Comparison) -> str:
+    rows = [verdicts.HEADINGS, *map(verdicts.row_cells, comparison.rows)]
+    lines = ["", *verdicts.details(comparison), verdicts.headline(comparison)]
+    return aligned(rows, verdicts.NUMERIC) + "".join(one_line(line) + "\n" for line in lines)

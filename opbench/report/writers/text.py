@@ -36,7 +36,7 @@ def _block(result: Result, is_alone: bool) -> str:
     if result.variant != "torch" and not only_variant:
         name += "_variant" + "".join(result.variant.split())
         inputs.append(f"variant: {result.variant}")
-    mode = "JIT" if result.mode.lower() == "jit" else result.mode.capitalize()
+    mode = "JIT" if result.mode == "jit" else result.mode.capitalize()
     lines = [
         f"# Benchmarking PyTorch: {result.operator}",
         f"# Mode: {mode}",

@@ -1,0 +1,1 @@
+"""Statistics and verdicts. Pure functions of reports and samples."""

@@ -1,0 +1,32 @@
+"""An interval on the ratio after / before, and the verdict that follows from it."""
+
+import math
+from typing import NamedTuple
+
+from scipy.special import stdtrit
+
+from ..report.comparison import Verdict
+
+
+class Interval(NamedTuple):
+    ratio: float
+    low: float
+    high: float
+
+
+def around(log_ratio: float, error: float, freedom: float, tails: tuple[float, float]) -> Interval:
+    """Student's interval, with these chances that the truth lies below it and above it."""
+    below, above = (-error * float(stdtrit(freedom, tail)) for tail in tails)
+    ends = (log_ratio, log_ratio - below, log_ratio + above)
+    return Interval(*(math.exp(max(-700, min(end, 700))) for end in ends))
+
+
+def verdict_of(interval: Interval, threshold: float) -> tuple[Verdict, str]:
+    limit, allowed = 1 + threshold, f"{threshold * 100:g}%"
+    if interval.low > limit:
+        return "slower", f"at least {interval.low - 1:.1%} slower; the threshold is {allowed}"
+    if interval.high < 1 / limit:
+        return "faster", f"at least {1 / interval.high:.2f}x as fast"
+    if interval.high < limit:
+        return "same", f"not {allowed} slower"
+    return "inconclusive", f"the interval includes {allowed} slower"

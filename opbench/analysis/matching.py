@@ -1,0 +1,88 @@
+"""Pairs the results of two sides, and gives the verdicts that need no statistics."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..errors import InputError
+from ..report.comparison import Row, Verdict
+from ..report.model import FAILURES, Identified, Result
+from .intervals import Interval
+
+Pair = tuple[Result | None, Result | None]
+
+
+def pair_up(before: Iterable[Result], after: Iterable[Result], labels: Iterable[str]) -> list[Pair]:
+    """Leaves out what neither side attempted."""
+    old, new = (_by_identity(*side) for side in zip((before, after), labels, strict=True))
+    pairs = [(old.get(key), new.get(key)) for key in old | new]
+    return [pair for pair in pairs if any(each and each.status != "skipped" for each in pair)]
+
+
+def settled_without_timing(before: Result | None, after: Result | None) -> Row | None:
+    if after is None:
+        return row_for(before, after, "missing", "it is not in the later results")
+    if after.status in FAILURES:
+        also = (
+            f" (it was {before.status} before too)" if before and before.status in FAILURES else ""
+        )
+        return row_for(before, after, "failed", f"{after.status}: {after.reason}{also}")
+    if after.status == "skipped":
+        return row_for(before, after, "missing", f"skipped: {after.reason}")
+    if before is None:
+        return row_for(before, after, "new", "it is not in the earlier results")
+    if before.status != "ok":
+        return row_for(before, after, "new", f"it had no time before: {before.reason}")
+    if change := _changed_inputs(before, after):
+        return row_for(before, after, "inconclusive", f"the inputs differ: {change}")
+    return None
+
+
+def row_for(
+    before: Result | None,
+    after: Result | None,
+    verdict: Verdict,
+    reason: str,
+    interval: Interval | None = None,
+    **fields: Any,
+) -> Row:
+    named = after or before
+    identity = {name: getattr(named, name) for name in Identified.model_fields}
+    times = {"before_us": before and before.best_us, "after_us": after and after.best_us}
+    fields = identity | times | (interval._asdict() if interval else {}) | fields
+    return Row(verdict=verdict, reason=reason + _remarks(before, after), **fields)
+
+
+def _by_identity(results: Iterable[Result], label: str) -> dict[Any, Result]:
+    found: dict[Any, Result] = {}
+    for result in results:
+        if found.setdefault(result.identity, result) is not result:
+            raise InputError(f"{label}: {result.name} [{result.variant}] appears twice")
+    return found
+
+
+def _changed_inputs(before: Result, after: Result) -> str | None:
+    old, new = (
+        {name: f"{each.get('dtype')}{each.get('shape')}" for name, each in result.inputs.items()}
+        for result in (before, after)
+    )
+    for name in old.keys() & new.keys():
+        if old[name] != new[name]:
+            return f"{name} was {old[name]} and is {new[name]}"
+    is_recorded = all("inputs" in result.model_fields_set for result in (before, after))
+    if is_recorded and sorted(old.values()) != sorted(new.values()):  # a mere rename is fine
+        return " became ".join(", ".join(side.values()) or "no arrays" for side in (old, new))
+    return None
+
+
+def _remarks(before: Result | None, after: Result | None) -> str:
+    """Changes that may explain a verdict, or that a reviewer should know of."""
+    if not (before and after and before.status == after.status == "ok"):
+        return ""
+    remarks = [
+        f"{fact} {before.ran[fact]} became {after.ran[fact]}"
+        for fact in ("isa", "algorithm", "engine")
+        if fact in before.ran and fact in after.ran and before.ran[fact] != after.ran[fact]
+    ]
+    if (before.check, after.check) == ("passed", "unchecked"):
+        remarks.append("its output is no longer checked")
+    return "".join(f"; {remark}" for remark in remarks)

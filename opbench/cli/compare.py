@@ -1,0 +1,44 @@
+"""`opbench compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..atomic import writable_target, write_text
+from ..errors import InputError
+from . import options
+from .console import emit, tell
+
+if TYPE_CHECKING:
+    from ..report.comparison import Comparison
+
+
+@click.command("compare")
+@click.argument("before", type=options.FILE)
+@click.argument("after", type=options.FILE, required=False)
+@options.verdict_options("10%")
+@click.option("--force", is_flag=True, help="Compare even if the CPU or the method differs.")
+@click.option("--variants", metavar="A,B", help="Judge variant B against A, in one report or two.")
+@options.comparison_output
+def compare_command(
+    before: Path, after: Path | None, output: Path | None, format_name: str, **given: Any
+) -> int:
+    """Judge the report AFTER against the report BEFORE."""
+    from ..analysis.compare import compare
+
+    if output and writable_target(output) in [path.resolve() for path in (before, after) if path]:
+        raise InputError(f"-o would overwrite the report {output}")
+    return deliver(compare(before, after, **given), format_name, output)
+
+
+def deliver(comparison: "Comparison", format_name: str, output: Path | None = None) -> int:
+    from ..report.writers import render_comparison
+
+    emit(render_comparison(comparison, format_name))
+    if output:
+        write_text(output, render_comparison(comparison, "json"))
+    if format_name in ("csv", "json"):
+        for reason in comparison.why_undecided():
+            tell(f"cannot pass: {reason}")
+    return comparison.exit_code

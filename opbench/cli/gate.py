@@ -1,0 +1,78 @@
+"""`opbench gate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..atomic import writable_target, write_text
+from . import options
+from .compare import deliver
+from .console import tell
+
+if TYPE_CHECKING:
+    from ..report.comparison import Comparison
+    from ..report.model import Report
+
+
+@click.command("gate")
+@click.option(
+    "--base",
+    metavar="SIDE",
+    required=True,
+    help="A git ref, a folder or a Python interpreter; git:, dir: or python: says which.",
+)
+@click.option("--head", metavar="SIDE", help="The side to judge.  [default: the working tree]")
+@options.gate_options
+@click.option(
+    "--save-reports",
+    type=options.FILE,
+    metavar="DIR",
+    help="Save each side's report there, as base.json and head.json.",
+)
+@options.comparison_output
+def gate_command(
+    output: Path | None, save_reports: Path | None, format_name: str, **given: Any
+) -> int:
+    """Measure two sides in turns, and fail if head is slower or wrong."""
+    files = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
+    for path in filter(None, [output, *files]):
+        writable_target(path)
+    comparison, _ = run_gate(report_files=files, **given)
+    return deliver(comparison, format_name, output)
+
+
+def run_gate(
+    base: str,
+    head: str | None,
+    paths: tuple[Path, ...],
+    threshold: str,
+    strict: bool,
+    budget: float | None,
+    no_build: bool,
+    report_files: Sequence[Path] = (),
+    **given: Any,
+) -> "tuple[Comparison, list[Report]]":
+    from ..gate.gate import Gate, Policy
+    from ..gate.sides import prepare_sides
+    from ..gate.specs import parse_side
+    from ..measure.options import split_options
+    from ..report.writers import render_report
+    from ..thresholds import parse_threshold
+    from .progress import ConsoleListener
+
+    selection, settings = split_options(paths, given)
+    policy = Policy(parse_threshold(threshold), strict, budget)
+    specs = [parse_side(base, "--base"), parse_side(head, "--head")]
+    with ConsoleListener() as listener:
+        gate = Gate(prepare_sides(specs, selection, no_build, listener), settings, policy, listener)
+        try:
+            gate.measure(selection)
+        finally:
+            reports = gate.reports()
+            for file, report in zip(report_files, reports, strict=False):
+                if report.results:
+                    write_text(file, render_report(report, "json"))
+                    tell(f"saved {file}{'' if report.complete else ' (incomplete)'}")
+    return gate.comparison(), reports

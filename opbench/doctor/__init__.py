@@ -1,0 +1,1 @@
+"""How noisy this machine is, and why. Nothing here changes a setting."""

@@ -1,0 +1,1 @@
+"""The live comparison of two sides, and the nightly job built on it."""

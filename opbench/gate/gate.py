@@ -1,0 +1,188 @@
+"""Screens every case in a few process pairs, then confirms the doubtful ones in fresh pairs."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+from ..analysis.environments import differences
+from ..analysis.matching import settled_without_timing
+from ..analysis.paired import CLEARING_TAIL, LOOKS, PAIRS_PER_LOOK, tail_across_suite
+from ..errors import InputError
+from ..measure.discovery import discover
+from ..measure.environment import add_provenance, describe_environment
+from ..measure.jobs import Job
+from ..measure.listener import Listener
+from ..measure.run import import_failures, restart_if_cluttered
+from ..measure.sampler import Crew, Sampler, Slot, crews_for
+from ..measure.schedule import Schedule
+from ..measure.settings import Settings
+from ..report.comparison import Comparison, Origin, worst_first
+from ..report.model import Report, Result
+from ..suite.case import Case
+from ..suite.catalogue import Catalogue
+from ..suite.selection import Selection, Suite, read_suite, select_cases
+from .sides import ReadySide
+from .trial import Trial
+
+# Sixteen samples are at least 32 calls, so three pairs rarely miss one slow call in 20.
+SCREENING = Schedule(
+    rounds=16, seconds_per_series=0.35, fewest_samples=4, shortest_group=0.5, share_for_set_ups=0.25
+)
+CLEARING = replace(SCREENING, fewest_samples=6, share_for_set_ups=0.7)
+# While a case looks slower, a few cases get many rounds: starting the processes costs the same.
+CONVICTING = replace(CLEARING, shortest_group=3)
+LEAST_BUDGET = 75.0
+
+
+@dataclass(frozen=True)
+class Policy:
+    threshold: float = 0.05
+    strict: bool = False
+    budget: float | None = None  # seconds for confirming
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not 0 <= self.budget < math.inf:
+            raise InputError(f"--budget must be a number of seconds, not {self.budget}")
+
+
+class Gate:
+    def __init__(
+        self, sides: list[ReadySide], settings: Settings, policy: Policy, listener: Listener
+    ) -> None:
+        self._sides, self._settings, self._policy = sides, settings, policy
+        self._listener = listener
+        self._headers = [Report(complete=False) for _ in sides]
+        self._import_failures: list[list[Result]] = [[] for _ in sides]
+        self._screened: list[Trial] = []
+        self._notes: list[str] = []
+
+    def measure(self, selection: Selection) -> None:
+        started = time.monotonic()
+        with self._fresh_crews() as crews:
+            trials = self._plan(crews, selection)
+            self._listener.begin("screening", len(trials))
+            for trial in self._sample(crews, trials, SCREENING):
+                trial.collect(CLEARING_TAIL)
+                self._screened.append(trial)
+        budget = self._policy.budget
+        self._confirm(
+            max(LEAST_BUDGET, 2 * (time.monotonic() - started)) if budget is None else budget
+        )
+        if self._runs_the_same_files():
+            self._notes.append("both sides imported the same files, so no code was compared")
+        for header in self._headers:
+            header.complete = True
+
+    def reports(self) -> list[Report]:
+        """Base's and head's, as far as they have got."""
+        by_trial = [trial.results() for trial in self._screened]
+        return [
+            header.model_copy(update={"results": failures + [r[side] for r in by_trial if r[side]]})
+            for side, (header, failures) in enumerate(
+                zip(self._headers, self._import_failures, strict=True)
+            )
+        ]
+
+    def comparison(self) -> Comparison:
+        rows = [trial.row() for trial in self._screened]
+        rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
+        before, after = (
+            Origin(label=ready.side.label, environment=header.environment)
+            for ready, header in zip(self._sides, self._headers, strict=True)
+        )
+        return Comparison(
+            before=before,
+            after=after,
+            strict=self._policy.strict,
+            differences=differences(before.environment, after.environment),
+            notes=self._notes,
+            rows=worst_first([row for row in rows if row]),
+        )
+
+    def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
+        return crews_for([ready.side for ready in self._sides], self._settings, PAIRS_PER_LOOK)
+
+    def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
+        suites = [self._suite(ready, crew) for ready, crew in zip(self._sides, crews, strict=True)]
+        cases = select_cases(suites, selection)
+        threads, threshold = self._settings.threads, self._policy.threshold
+        for side, ready in enumerate(self._sides):
+            environment = describe_environment(cases[side], self._settings)
+            self._headers[side].environment = environment | {
+                "git": ready.git,
+                "side": ready.side.label,
+            }
+            self._headers[side].tag = ",".join(selection.tag_filter)
+            self._import_failures[side] = import_failures(
+                suites[side].catalogue, selection, threads
+            )
+        self._record_provenance(crews)
+        if not selection.paths and self._runs_the_same_files():
+            raise InputError(
+                "both sides would run the same bundled benchmarks; give a PATH to yours"
+            )
+        for crew, own_cases in zip(crews, cases, strict=True):
+            restart_if_cluttered(crew[0], own_cases)
+        return [Trial(slot, threads, threshold) for slot in _slots(*cases)]
+
+    def _suite(self, ready: ReadySide, crew: Crew) -> Suite:
+        if not ready.has_benchmarks:
+            return Suite(Catalogue(), {})
+        catalogue = discover(crew[0], ready.selection.paths)
+        for file, reason in catalogue.broken.items():
+            self._listener.warn(f"{ready.side.label} cannot import {file}: {reason}")
+        return read_suite(catalogue, ready.selection, self._listener.warn)
+
+    def _confirm(self, budget: float) -> None:
+        doubtful = [t for t in self._screened if t.evidence and t.evidence.verdict != "same"]
+        low_tail = tail_across_suite(len(doubtful))
+        deadline = time.monotonic() + budget
+        for look in range(1, LOOKS + 1):
+            if not doubtful:
+                return
+            started = time.monotonic()
+            self._listener.begin(f"confirming, pass {look}", len(doubtful))
+            schedule = CONVICTING if any(trial.looks_slower for trial in doubtful) else CLEARING
+            with self._fresh_crews() as crews:
+                for trial in self._sample(crews, doubtful, schedule):
+                    trial.collect(low_tail)
+            doubtful = [t for t in doubtful if t.evidence and t.evidence.verdict == "inconclusive"]
+            now = time.monotonic()
+            if doubtful and now + (now - started) > deadline:
+                self._notes.append(f"confirming stopped at its budget of {budget:.0f} s (--budget)")
+                return
+
+    def _sample(
+        self, crews: list[Crew], trials: list[Trial], schedule: Schedule
+    ) -> Iterator[Trial]:
+        trial_of = {trial.slot: trial for trial in trials}
+        cases = (list(slots) for _, slots in itertools.groupby(trial_of, _case_key))
+        for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
+            self._record_provenance(crews)
+            yield from (trial_of[slot] for slot in group)
+
+    def _record_provenance(self, crews: list[Crew]) -> None:
+        for ready, crew, header in zip(self._sides, crews, self._headers, strict=True):
+            if leak := add_provenance(header.environment, crew[0]):
+                raise InputError(f"{ready.side.label} is not running its own code: {leak}")
+
+    def _runs_the_same_files(self) -> bool:
+        """Although the sides are different places."""
+        base, head = (ready.side for ready in self._sides)
+        imported = [header.environment.get("imported_from") for header in self._headers]
+        return base.python == head.python and base.root != head.root and imported[0] == imported[1]
+
+
+def _case_key(slot: Slot) -> tuple[str, str]:
+    return next(job.case.key for job in slot if job)
+
+
+def _slots(base: list[Case], head: list[Case]) -> Iterator[Slot]:
+    sides = [{case.key: case for case in cases} for cases in (base, head)]
+    for key in sides[0] | sides[1]:
+        pair = [cases.get(key) for cases in sides]
+        for variant in dict.fromkeys(name for case in pair if case for name in case.variants):
+            yield tuple(Job(c, variant) if c and variant in c.variants else None for c in pair)

@@ -1,0 +1,86 @@
+"""The outcome of `compare` and `gate`."""
+
+import statistics
+from collections import Counter
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from pydantic import Field, computed_field
+
+from .. import exit_codes
+from .model import Identified, Record
+
+if TYPE_CHECKING:
+    import pandas
+
+# Worst first.
+Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster", "new"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+class Row(Identified):
+    before_us: float | None = None
+    after_us: float | None = None
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    threshold: float | None = None
+    verdict: Verdict
+    reason: str
+
+
+class Origin(Record):
+    """One side of a comparison."""
+
+    label: str
+    environment: dict[str, Any] = Field(default_factory=dict)
+
+
+class Comparison(Record):
+    format: str = "opbench-comparison"
+    version: int = 1
+    before: Origin
+    after: Origin
+    strict: bool = False
+    differences: dict[str, tuple[Any, Any]] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+    obstacles: list[str] = Field(default_factory=list)  # each keeps it from passing
+    rows: list[Row]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def geometric_mean(self) -> float | None:
+        """For information only: gains on some cases do not excuse losses on others."""
+        ratios = [row.ratio for row in self.rows if row.ratio]
+        return statistics.geometric_mean(ratios) if ratios else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def exit_code(self) -> int:
+        counts = self.counts()
+        if counts["failed"]:
+            return exit_codes.FAILED
+        if counts["slower"]:
+            return exit_codes.REGRESSION
+        return exit_codes.UNDECIDED if self.why_undecided() else exit_codes.OK
+
+    def counts(self) -> Counter[Verdict]:
+        return Counter(row.verdict for row in self.rows)
+
+    def why_undecided(self) -> list[str]:
+        counts, reasons = self.counts(), list(self.obstacles)
+        if not any(counts[verdict] for verdict in ("same", "faster", "slower", "failed")):
+            is_unclear = counts["inconclusive"]
+            reasons.append("every case is inconclusive" if is_unclear else "no case in common")
+        elif self.strict and (counts["inconclusive"] or counts["missing"]):
+            reasons.append("--strict allows no inconclusive or missing case")
+        return reasons
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row per case and variant, worst first."""
+        import pandas
+
+        return pandas.DataFrame(map(vars, self.rows), columns=list(Row.model_fields))
+
+
+def worst_first(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (VERDICTS.index(row.verdict), -(row.ratio or 0)))

@@ -1,0 +1,11 @@
+Work:
+  - params: {op: negative, size: [8, 512, 4096, 65536, 1048576]}
+  - params: {op: quantize, size: [16, 1024, 16384, 131072, 1048576]}
+  - params: {op: observe, size: [64, 8192, 65536, 262144, 524288]}
+  - params: {op: add, size: [4, 2048, 32768, 262144, 1048576]}
+  - params: {op: sum, size: [4, 4096, 65536, 524288, 4194304]}
+  - params: {op: matmul, size: [4, 24, 64, 160, 256]}
+  - params: {op: softmax, size: [1, 16, 128, 1024, 8192]}
+  - params: {op: layer_norm, size: [1, 8, 64, 512, 2048]}
+  - params: {op: conv2d, size: [4, 12, 28, 56, 112]}
+  - params: {op: sort, size: [4, 64, 512, 2048, 16384]}
