@@ -6,6 +6,7 @@ statistic that repeats. How far each side's processes disagree on it gives the i
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 from ..report.model import ProcessSamples
 from .intervals import Interval, around
@@ -25,9 +26,9 @@ def estimate(
         return None
     # More samples or more processes would find a lower best, so both sides get the fewer.
     samples = min(sum(map(len, side)) // len(side) for side in sides)
-    bests = [[expected_best(times, samples) for times in side] for side in sides]
-    before_us, after_us = (expected_best(side, processes) for side in bests)
+    before_us, after_us = (expected_best(list(chain(*side)), processes * samples) for side in sides)
 
+    bests = [[min(times[:: max(1, len(times) // samples)]) for times in side] for side in sides]
     freedom = sum(map(len, bests)) - 2
     variance = sum(_squared_deviations(list(map(math.log, side))) for side in bests) / freedom
     error = max(math.sqrt(variance * sum(1 / len(side) for side in bests)), _LEAST_ERROR)

@@ -55,8 +55,9 @@ def row_for(
 def _by_identity(results: Iterable[Result], label: str) -> dict[Any, Result]:
     found: dict[Any, Result] = {}
     for result in results:
-        if found.setdefault(result.identity, result) is not result:
+        if (identity := result.identity) in found:
             raise InputError(f"{label}: {result.name} [{result.variant}] appears twice")
+        found[identity] = result
     return found
 
 

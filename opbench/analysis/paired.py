@@ -20,7 +20,7 @@ FIRST_LOOK_SHARE = 0.05  # three pairs say little about their own spread
 CLEARING_TAIL = 0.05
 
 # Means are noisier, so they hold up a pass only while this much beyond the threshold is possible.
-MEAN_MARGIN = 0.07
+MEAN_MARGIN = 0.05
 _TRIMMED_SHARE = 0.125  # now and then a process is much slower for its whole life
 _LEAST_SPREAD = 0.003  # three pairs may agree by luck
 
@@ -71,7 +71,8 @@ def weigh_in_stages(pairs: Sequence[ProcessPair], threshold: float, low_tail: fl
 
 def weigh(pairs: Sequence[ProcessPair], threshold: float, low_tail: float) -> Evidence:
     typical_ratios, mean_ratios, medians, means = zip(*pairs, strict=True)
-    typical, mean = (_interval(ratios, low_tail) for ratios in (typical_ratios, mean_ratios))
+    typical = _interval(typical_ratios, low_tail, _TRIMMED_SHARE)
+    mean = _interval(mean_ratios, low_tail, 0)  # its outliers are what it is there to see
     verdict, reason = verdict_of(typical, threshold)
     is_mean_slower = verdict != "slower" and mean.low > 1 + threshold
     is_mean_unclear = verdict in ("same", "faster") and mean.high >= 1 + threshold + MEAN_MARGIN
@@ -87,10 +88,10 @@ def _log_ratio(before_us: float, after_us: float) -> float:
     return math.log(max(after_us, nanosecond) / max(before_us, nanosecond))
 
 
-def _interval(log_ratios: Sequence[float], low_tail: float) -> Interval:
+def _interval(log_ratios: Sequence[float], low_tail: float, trimmed: float) -> Interval:
     """Tukey and McLaughlin's interval for a trimmed mean."""
     ordered, count = sorted(log_ratios), len(log_ratios)
-    cut = int(_TRIMMED_SHARE * count)
+    cut = int(trimmed * count)
     kept = ordered[cut : count - cut]
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     spread = max(statistics.stdev(winsorized), _LEAST_SPREAD)
