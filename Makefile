@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality
+.PHONY: bench test lint install gate nightly accept gate-quality test-arm test-native
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
@@ -31,6 +31,35 @@ accept: install
 
 gate-quality: install
 	$(BIN)/python -m quality $(ARGS)
+
+# The kernels as a program without Python: build/NAME/opbench-kernels.
+cross = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$(1) -DCMAKE_CXX_COMPILER=$(2)-g++ \
+	-DCMAKE_EXE_LINKER_FLAGS=-static
+CMAKE_aarch64 := $(call cross,aarch64,aarch64-linux-gnu)
+CMAKE_armv7 := $(call cross,armv7,arm-linux-gnueabihf)
+CMAKE_sanitized := -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -DOPBENCH_WITHOUT_VBMI \
+	-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+
+build/%/opbench-kernels: $(NATIVE) | $(VENV)/.pinned
+	cmake -S . -B build/$* -G Ninja --log-level=WARNING -DOPBENCH_WERROR=ON $(CMAKE_$*)
+	cmake --build build/$*
+	touch $@
+
+# $(call check,EMULATOR,BUILD,INSTRUCTION SETS THAT MUST RUN)
+check = OPBENCH_PROGRAM="$(1) '$(CURDIR)/build/$(2)/opbench-kernels'" OPBENCH_EXPECTED_ISAS="$(3)" \
+	$(BIN)/pytest -q tests/kernels/test_standalone.py
+
+test-arm: install build/aarch64/opbench-kernels build/armv7/opbench-kernels
+	$(call check,qemu-aarch64,aarch64,scalar neon)
+	$(call check,qemu-arm,armv7,scalar neon)
+
+test-native: install build/sanitized/opbench-kernels build/host/opbench-kernels
+	$(call check,,sanitized,)
+ifeq ($(shell uname -m),x86_64)
+	$(call check,qemu-x86_64 -cpu Nehalem,host,scalar)
+else
+	$(call check,,host,)
+endif
 
 install: $(INSTALLED)
 

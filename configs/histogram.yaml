@@ -25,11 +25,12 @@ HistogramObserver:
     params:
       range: [steady, growing]
   - tags: [long]
+    params: {C: 3, M: 512, N: 512, range: [steady, growing], distribution: [uniform, relu]}
+  - tags: [long, small]
     rows:
       - {C: 1, M: 8, N: 8}
       - {C: 1, M: 64, N: 64}
-      - {C: 3, M: 512, N: 512}
-      - {C: 64, M: 512, N: 512}
     params:
       range: [steady, growing]
-      distribution: [uniform, relu]
+  - tags: [long, large]
+    params: {C: 48, M: 512, N: 512}

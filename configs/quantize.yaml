@@ -24,3 +24,34 @@ QuantizePerChannel:
     params:
       axis: [0, 1]
       dtype: [torch.qint8, torch.qint32]
+  - tags: [long, small]
+    rows:
+      - {batch: 1, C: 4, M: 4, N: 4}
+      - {batch: 1, C: 16, M: 16, N: 16}
+    params: &both_layouts
+      axis: 1
+      layout: [contiguous, channels_last]
+  - tags: [long, large]
+    rows:
+      - {batch: 4, C: 256, M: 112, N: 112}
+    params: *both_layouts
+
+QuantizePerTensor:
+  - tags: [short, targets]
+    params: {shape: [[1, 64, 56, 56]], layout: &layouts [contiguous, channels_last]}
+  - tags: [long]
+    params: {shape: [[1, 64, 56, 56]], dtype: [torch.qint8, torch.qint32]}
+  - tags: [long, small]
+    params: {shape: &small [[1, 4, 4, 4], [1, 16, 16, 16]], layout: *layouts}
+  - tags: [long, large]
+    params: {shape: &large [[4, 256, 112, 112]], layout: *layouts}
+
+Dequantize:
+  - tags: [short, targets]
+    params: {shape: [[1, 64, 56, 56]], axis: [null, 1], layout: *layouts}
+  - tags: [long]
+    params: {shape: [[1, 64, 56, 56]], axis: [null, 1], dtype: [torch.qint8, torch.qint32]}
+  - tags: [long, small]
+    params: {shape: *small, axis: [null, 1], layout: *layouts}
+  - tags: [long, large]
+    params: {shape: *large, axis: [null, 1], layout: *layouts}

@@ -52,14 +52,19 @@ def share(count: int, total: int) -> str:
     return f"{count} of {total} ({count / total:.1%})" if total else "-"
 
 
-def gate_trials(scratch: Path, quick: bool) -> None:
+def identical_trials(scratch: Path, quick: bool) -> None:
+    for condition, is_loaded in CONDITIONS.items():
+        with neighbours(is_loaded):
+            identical = (ours.gate(scratch, {}) for _ in range(1 if quick else 10))
+            report(f"gate, identical, {condition}", identical)
+
+
+def planted_trials(scratch: Path, quick: bool) -> None:
     order = random.Random(0).sample(NAMES, len(NAMES))
     fives = (dict.fromkeys(order[start : start + 5], "10%") for start in range(0, len(order), 5))
     for (condition, is_loaded), first in zip(CONDITIONS.items(), (0, 1), strict=True):
         rare = {name: ("random", "periodic")[(first + i) % 2] for i, name in enumerate(FIVE_NAMES)}
         with neighbours(is_loaded):
-            identical = (ours.gate(scratch, {}) for _ in range(1 if quick else 10))
-            report(f"gate, identical, {condition}", identical)
             planted = (ours.gate(scratch, next(fives)) for _ in range(1 if quick else 3))
             report(f"gate, 10% in 5 of 50, {condition}", planted)
             report(f"gate, 1 call in 20 in 5 of 50, {condition}", [ours.gate(scratch, rare)])
@@ -95,7 +100,12 @@ def peer_trials(scratch: Path, quick: bool) -> None:
 
 
 def main() -> None:
-    parts = {"gate": gate_trials, "compare": compare_trials, "peers": peer_trials}
+    parts = {
+        "identical": identical_trials,
+        "planted": planted_trials,
+        "compare": compare_trials,
+        "peers": peer_trials,
+    }
     parser = argparse.ArgumentParser(prog="python -m quality", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one run of each trial, for tuning")
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")

@@ -88,6 +88,9 @@ def _only(report: Report, variant: str, called: str) -> Report:
 def _mismatches(before: Report, after: Report) -> list[str]:
     facts = {
         "CPU": (before.environment.get("cpu"), after.environment.get("cpu")),
+        "--cold-cache setting": tuple(
+            each.environment.get("cold_cache") for each in (before, after)
+        ),
         "timing method": (before.method, after.method),
     }
     return [

@@ -30,6 +30,8 @@ def settled_without_timing(before: Result | None, after: Result | None) -> Row |
         return row_for(before, after, "missing", f"skipped: {after.reason}")
     if before is None:
         return row_for(before, after, "new", "it is not in the earlier results")
+    if before.status in ("error", "timeout"):
+        return row_for(before, after, "inconclusive", f"it failed before: {before.reason}")
     if before.status != "ok":
         return row_for(before, after, "new", f"it had no time before: {before.reason}")
     if change := _changed_inputs(before, after):

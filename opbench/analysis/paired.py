@@ -60,6 +60,12 @@ def tail_across_suite(cases: int) -> float:
     return FALSE_ALARM_RATE / (2 * max(cases, 1))
 
 
+def hints_at_rare_calls(pairs: Sequence[ProcessPair], threshold: float) -> bool:
+    mean = statistics.fmean(pair.mean for pair in pairs)
+    typical = statistics.fmean(pair.typical for pair in pairs)
+    return mean > math.log1p(threshold) and mean - typical > MEAN_MARGIN / 2
+
+
 def weigh_in_stages(pairs: Sequence[ProcessPair], threshold: float, low_tail: float) -> Evidence:
     """The screening pairs made a case a suspect, so they may help clear it but never convict it."""
     overall, confirming = weigh(pairs, threshold, low_tail), pairs[PAIRS_PER_LOOK:]

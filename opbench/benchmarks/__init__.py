@@ -3,6 +3,6 @@
 In a gate they run under another release's worker, so they use only opbench's public API.
 """
 
-from . import histogram, quantize
+from . import binary, histogram, min_max, pooling, quantize, unary
 
-__all__ = ["histogram", "quantize"]
+__all__ = ["binary", "histogram", "min_max", "pooling", "quantize", "unary"]

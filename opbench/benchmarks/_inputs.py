@@ -10,6 +10,7 @@ import opbench
 ByteType = Literal["torch.quint8", "torch.qint8"]
 QType = Literal["torch.quint8", "torch.qint8", "torch.qint32"]
 TensorScheme = Literal["torch.per_tensor_affine", "torch.per_tensor_symmetric"]
+Shape = tuple[int, ...]
 Device = Literal["cpu", "cuda"]
 Layout = Literal["contiguous", "channels_last"]
 Distribution = Literal["uniform", "normal", "relu", "heavy_tailed"]
@@ -18,6 +19,10 @@ Distribution = Literal["uniform", "normal", "relu", "heavy_tailed"]
 def require_cpu(device: Device) -> None:
     if device != "cpu":
         raise opbench.Skip("the quantization kernels run on the CPU only")
+
+
+def storage_of(dtype: str) -> torch.dtype:
+    return {"torch.quint8": torch.uint8, "torch.qint8": torch.int8}.get(dtype, torch.int32)
 
 
 def shape_of(**lengths: int | None) -> list[int]:

@@ -3,7 +3,8 @@
 import importlib
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +15,8 @@ warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
 warnings.filterwarnings("ignore", "Failed to initialize NumPy")
 
 Call = Callable[[], object] | opbench.Timed
+
+peer = opbench.variant(default=False)  # another library, which may not be installed
 
 
 def from_torch(path: str) -> Any:
@@ -42,12 +45,11 @@ class KernelBenchmark(opbench.Benchmark, ABC):
 
     @opbench.variant
     def reference(self) -> Call:
-        return self.with_kernels(_kernels().reference)
+        return self.with_kernels(import_kernels().reference)
 
     @opbench.variant
     def optimized(self) -> Call:
-        _supported_isas()
-        return self.with_kernels(_kernels())
+        return self.with_kernels(built_kernels())
 
     @opbench.variant(name="torch")
     def torch_default(self) -> Call:
@@ -65,13 +67,22 @@ class KernelBenchmark(opbench.Benchmark, ABC):
     def avx512(self) -> Call:
         return self._forced_to("avx512")
 
+    @opbench.variant(default=False)
+    def neon(self) -> Call:
+        return self._forced_to("neon")
+
+    @opbench.variant(default=False)
+    def one_thread(self) -> Call:
+        """To see, within one run, what `--threads` gains."""
+        return replace(as_timed(self.optimized()), context=_one_thread)
+
     def _forced_to(self, isa: str) -> Call:
-        if isa not in _supported_isas():
+        if isa not in built_kernels().supported_isas():
             raise opbench.Skip(f"this CPU has no {isa}")
-        return replace(as_timed(self.optimized()), context=partial(_kernels().use_isa, isa))
+        return replace(as_timed(self.optimized()), context=partial(import_kernels().use_isa, isa))
 
 
-def _kernels() -> Any:
+def import_kernels() -> Any:
     try:
         return importlib.import_module("opbench.kernels")
     except ModuleNotFoundError as error:
@@ -80,8 +91,15 @@ def _kernels() -> Any:
         raise opbench.Skip("the kernels need NumPy") from None
 
 
-def _supported_isas() -> list[str]:
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    import_kernels().set_num_threads(1)
+    yield  # the worker sets the run's count again before each sample
+
+
+def built_kernels() -> Any:
     try:
-        return list(_kernels().supported_isas())
+        import_kernels().supported_isas()
     except ImportError as error:
         raise opbench.Skip(str(error)) from None
+    return import_kernels()

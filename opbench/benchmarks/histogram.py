@@ -10,7 +10,9 @@ import opbench
 
 from ._checks import assert_identical, is_peer
 from ._inputs import ByteType, Device, Distribution, TensorScheme, floats, require_cpu
-from ._variants import Call, KernelBenchmark, from_torch
+from ._variants import Call, KernelBenchmark, built_kernels, from_torch, import_kernels
+
+APPROXIMATION_ALLOWED = 1.10
 
 
 def torch_observer(dtype: str, qscheme: str, bins: int) -> Any:
@@ -43,8 +45,25 @@ class HistogramObserverCalculateQparams(KernelBenchmark):
     def with_torch(self) -> Call:
         return _searching(torch_observer(**self.options), self.x)
 
+    @opbench.variant(default=False)
+    def approximate(self) -> Call:
+        return _searching(
+            built_kernels().HistogramObserver(**self.options, approximate=True), self.x
+        )
+
     def check(self, variant: str, actual: Any, expected: Any) -> None:
-        assert_identical((float(actual[0]), int(actual[1])), expected)
+        if variant != "approximate":
+            return assert_identical((float(actual[0]), int(actual[1])), expected)
+        ratio = self._error_on_data(*actual) / self._error_on_data(*expected)
+        if not ratio <= APPROXIMATION_ALLOWED:
+            raise AssertionError(
+                f"its squared error on the data is {ratio:.2f}x the exact search's"
+            )
+
+    def _error_on_data(self, scale: float, zero_point: int) -> float:
+        reference, x = import_kernels().reference, self.x.numpy()
+        q = reference.quantize_per_tensor(x, scale, zero_point, self.options["dtype"])
+        return float(((reference.dequantize(q) - x) ** 2).mean(dtype=float))
 
 
 def _searching(observer: Any, x: torch.Tensor) -> Call:
@@ -105,5 +124,5 @@ class HistogramObserver(KernelBenchmark):
             actual[2].cumsum(0), expected[2].cumsum(0), rtol=1e-6, atol=sixteenth
         )
 
-    def bytes_moved(self) -> int:
-        return self.x.numel() * 4
+    def bytes_moved(self) -> tuple[int, int]:
+        return self.x.nbytes, 0

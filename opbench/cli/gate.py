@@ -13,7 +13,6 @@ from .console import tell
 
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
-    from ..report.model import Report
 
 
 @click.command("gate")
@@ -39,8 +38,8 @@ def gate_command(
     files = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
     for path in filter(None, [output, *files]):
         writable_target(path)
-    comparison, _ = run_gate(report_files=files, **given)
-    return deliver(comparison, format_name, output)
+    comparison = run_gate(report_files=files, output=output, **given)
+    return deliver(comparison, format_name)
 
 
 def run_gate(
@@ -51,14 +50,15 @@ def run_gate(
     strict: bool,
     budget: float | None,
     no_build: bool,
-    report_files: Sequence[Path] = (),
+    report_files: Sequence[Path | None] = (),
+    output: Path | None = None,
     **given: Any,
-) -> "tuple[Comparison, list[Report]]":
+) -> "Comparison":
     from ..gate.gate import Gate, Policy
     from ..gate.sides import prepare_sides
     from ..gate.specs import parse_side
     from ..measure.options import split_options
-    from ..report.writers import render_report
+    from ..report.writers import render_comparison, render_report
     from ..thresholds import parse_threshold
     from .progress import ConsoleListener
 
@@ -70,9 +70,11 @@ def run_gate(
         try:
             gate.measure(selection)
         finally:
-            reports = gate.reports()
-            for file, report in zip(report_files, reports, strict=False):
-                if report.results:
+            comparison = gate.comparison()
+            if output and comparison.rows:
+                write_text(output, render_comparison(comparison, "json"))
+            for file, report in zip(report_files, gate.reports(), strict=False):
+                if file and report.results:
                     write_text(file, render_report(report, "json"))
                     tell(f"saved {file}{'' if report.complete else ' (incomplete)'}")
-    return gate.comparison(), reports
+    return comparison

@@ -6,10 +6,13 @@ from typing import Any
 import click
 
 from .. import exit_codes
+from ..errors import InputError
 from . import options
 from .compare import deliver
 from .console import tell
 from .gate import run_gate
+
+_SELECTING = ("operators", "tag_filter", "config", "variants", "set")
 
 
 @click.command("nightly")
@@ -27,8 +30,9 @@ from .gate import run_gate
 @options.format_option(options.COMPARISON_FORMATS, default="table")
 def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) -> int:
     """Gate HEAD against the last accepted commit, and keep the report."""
-    from ..gate.nightly import History, add_to_step_summary, head_commit
+    from ..gate.nightly import History, head_commit
     from ..git import git_state
+    from ..report.writers import render_comparison
 
     commit, history = head_commit(), History(folder)
     if accept:
@@ -37,10 +41,17 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
         return exit_codes.OK
     if (git_state(Path.cwd(), untracked=False) or {}).get("dirty"):
         tell("warning: uncommitted edits are not measured; `opbench gate` measures them")
-    baseline = history.baseline()
-    comparison, (_, report) = run_gate(f"git:{baseline or commit}", f"git:{commit}", **given)
-    history.conclude(commit, comparison, is_first=baseline is None)
-    code = deliver(comparison, format_name)
-    tell(f"saved {history.keep(commit, report, comparison)}")
-    add_to_step_summary(comparison)
-    return code
+    report_file, comparison_file = history.files_for(commit)
+    scope = {name: list(map(str, given[name])) for name in ("paths", *_SELECTING) if given[name]}
+    try:
+        baseline = history.baseline()
+        sides = (f"git:{baseline or commit}", f"git:{commit}")
+        comparison = run_gate(
+            *sides, report_files=[None, report_file], output=comparison_file, **given
+        )
+    except InputError as error:
+        history.summarize(f"### The gate could not run\n\n````\n{error}\n````\n")
+        raise
+    history.conclude(commit, comparison, scope)
+    history.summarize(render_comparison(comparison, "markdown"))
+    return deliver(comparison, format_name)

@@ -56,6 +56,7 @@ selection_options = together(
 
 worker_options = together(
     click.option("--threads", type=int, metavar="N", help="Threads per call.  [default: 1]"),
+    click.option("--cold-cache", is_flag=True, help="Empty the CPU's caches before each call."),
     click.option(
         "--timeout",
         type=float,

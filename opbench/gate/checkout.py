@@ -1,6 +1,7 @@
 """Writes a commit's files to the cache, touching nothing in the user's repository."""
 
 import tempfile
+import zlib
 from pathlib import Path
 
 from ..errors import InputError
@@ -11,7 +12,10 @@ _SUBMODULE_MODE = "160000"
 
 
 def checkout(repository: Path, commit: str) -> Path:
-    return cached("trees", commit, lambda folder: _export(repository, commit, folder))
+    present = zlib.crc32(repr(_submodules(repository, commit)).encode())
+    return cached(
+        "trees", f"{commit}-{present:08x}", lambda folder: _export(repository, commit, folder)
+    )
 
 
 def _export(repository: Path, commit: str, folder: Path) -> None:
@@ -21,15 +25,16 @@ def _export(repository: Path, commit: str, folder: Path) -> None:
             options = ["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]
             if ask_git(repository, *options, *step, index=Path(scratch, "index")) is None:
                 raise InputError(f"git cannot check out {commit[:12]} of {repository}")
-    for line in (ask_git(repository, "ls-tree", "-r", "-z", commit) or "").split("\0"):
-        if line.startswith(_SUBMODULE_MODE):
-            entry, _, name = line.partition("\t")
-            _export_submodule(repository / name, entry.split()[2], folder / name)
+    for name, pinned in _submodules(repository, commit).items():
+        if not commit_of(repository / name, pinned):
+            raise InputError(f"the submodule {name} lacks commit {pinned[:12]}; fetch it there")
+        _export(repository / name, pinned, folder / name)
 
 
-def _export_submodule(submodule: Path, commit: str, folder: Path) -> None:
-    if not (submodule / ".git").exists():
-        return  # the working tree does without it too
-    if not commit_of(submodule, commit):
-        raise InputError(f"the submodule {submodule} lacks commit {commit[:12]}; fetch it there")
-    _export(submodule, commit, folder)
+def _submodules(repository: Path, commit: str) -> dict[str, str]:
+    """Commits by path. Those that the working tree does without are left out."""
+    lines = (ask_git(repository, "ls-tree", "-r", "-z", commit) or "").split("\0")
+    links = (line.split("\t", 1) for line in lines if line.startswith(_SUBMODULE_MODE))
+    return {
+        name: entry.split()[2] for entry, name in links if (repository / name / ".git").exists()
+    }

@@ -87,6 +87,7 @@ class Gate:
         ]
 
     def comparison(self) -> Comparison:
+        """Of a gate that did not finish, the verdicts that were reached."""
         rows = [trial.row() for trial in self._screened]
         rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
         before, after = (
@@ -99,6 +100,7 @@ class Gate:
             strict=self._policy.strict,
             differences=differences(before.environment, after.environment),
             notes=self._notes,
+            obstacles=[] if self._headers[1].complete else ["the gate did not finish"],
             rows=worst_first([row for row in rows if row]),
         )
 
@@ -106,8 +108,10 @@ class Gate:
         return crews_for([ready.side for ready in self._sides], self._settings, PAIRS_PER_LOOK)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
-        suites = [self._suite(ready, crew) for ready, crew in zip(self._sides, crews, strict=True)]
+        suites = self._suites(crews)
         cases = select_cases(suites, selection)
+        if self._sides[0].borrows_config:  # its thresholds would be head's
+            cases[0] = [replace(case, threshold=None) for case in cases[0]]
         threads, threshold = self._settings.threads, self._policy.threshold
         for side, ready in enumerate(self._sides):
             environment = describe_environment(cases[side], self._settings)
@@ -128,13 +132,18 @@ class Gate:
             restart_if_cluttered(crew[0], own_cases)
         return [Trial(slot, threads, threshold) for slot in _slots(*cases)]
 
-    def _suite(self, ready: ReadySide, crew: Crew) -> Suite:
-        if not ready.has_benchmarks:
-            return Suite(Catalogue(), {})
-        catalogue = discover(crew[0], ready.selection.paths)
-        for file, reason in catalogue.broken.items():
-            self._listener.warn(f"{ready.side.label} cannot import {file}: {reason}")
-        return read_suite(catalogue, ready.selection, self._listener.warn)
+    def _suites(self, crews: list[Crew]) -> list[Suite]:
+        catalogues = [
+            discover(crew[0], ready.selection.paths) if ready.has_benchmarks else Catalogue()
+            for ready, crew in zip(self._sides, crews, strict=True)
+        ]
+        suites = []
+        for ready, own, other in zip(self._sides, catalogues, catalogues[::-1], strict=True):
+            own.elsewhere = set(other.operators)
+            for file, reason in own.broken.items():
+                self._notes.append(f"{ready.side.label} cannot import {file}: {reason}")
+            suites.append(read_suite(own, ready.selection, self._listener.warn))
+        return suites
 
     def _confirm(self, budget: float) -> None:
         doubtful = [t for t in self._screened if t.evidence and t.evidence.verdict != "same"]
@@ -158,6 +167,8 @@ class Gate:
     def _sample(
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule
     ) -> Iterator[Trial]:
+        for trial in trials:
+            trial.plan_next_pass()
         trial_of = {trial.slot: trial for trial in trials}
         cases = (list(slots) for _, slots in itertools.groupby(trial_of, _case_key))
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):

@@ -4,17 +4,19 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from .. import exit_codes
 from ..atomic import writable_target, write_text
 from ..errors import InputError
 from ..git import commit_of
 from ..report.comparison import Comparison
-from ..report.model import Report
-from ..report.writers import render_comparison, render_report
 from ..text_files import read_text
 
 _FORMAT = "opbench-baseline"
+_ACCEPTING = "`opbench nightly --accept`"
+
+Scope = dict[str, list[str]]  # the flags that chose the cases
 
 
 class History:
@@ -26,63 +28,62 @@ class History:
         self._folder, self._accepted = folder, writable_target(folder / "accepted.json")
 
     def baseline(self) -> str | None:
-        if not self._accepted.exists():
-            return None
-        remedy = "`opbench nightly --accept` starts again from HEAD"
-        try:
-            stored = json.loads(read_text(self._accepted))
-            commit = str(stored["commit"])
-        except (ValueError, TypeError, KeyError):
-            raise InputError(f"{self._accepted} is damaged; {remedy}") from None
-        if not commit_of(Path.cwd(), commit):
+        commit = self._stored().get("commit")
+        if commit and not commit_of(Path.cwd(), commit):
             raise InputError(
-                f"the baseline {commit:.12} is not in this clone; fetch it, or {remedy}"
+                f"the baseline {commit:.12} is not in this clone; fetch it, or run {_ACCEPTING}"
             )
         return commit
 
-    def accept(self, commit: str) -> None:
-        stored = {"format": _FORMAT, "version": 1, "commit": commit}
+    def accept(self, commit: str, scope: Scope | None = None) -> None:
+        stored = {"format": _FORMAT, "version": 1, "commit": commit, "scope": scope}
         write_text(self._accepted, json.dumps(stored) + "\n")
 
-    def conclude(self, commit: str, comparison: Comparison, is_first: bool) -> None:
-        """Moves the baseline if the night was clean, and notes what happened to it."""
-        if is_first:
-            comparison.notes.append(
-                "There was no baseline, so this commit was compared with itself."
-            )
-        # An inconclusive case may be a regression, which a new baseline would hide for good.
-        is_clean = is_first or not comparison.counts()["inconclusive"]
-        if comparison.exit_code == exit_codes.OK and is_clean:
-            self.accept(commit)
-            comparison.notes.append(f"The baseline is now {commit:.12}.")
-        else:
-            comparison.notes.append(
-                "The baseline has not moved. If this result is intended, "
-                "accept it with `opbench nightly --accept`."
-            )
+    def files_for(self, commit: str) -> tuple[Path, Path]:
+        """Where tonight's report and comparison go."""
+        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{commit:.12}.json"
+        return self._folder / name, self._folder / "comparisons" / name
 
-    def keep(self, commit: str, report: Report, comparison: Comparison) -> Path:
-        """Saves the night's report, comparison and summary. Returns the summary's path."""
-        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{commit:.12}"
-        summary = render_comparison(comparison, "markdown")
-        write_text(self._folder / f"{name}.json", render_report(report, "json"))
-        verdicts = self._folder / "comparisons"
-        write_text(verdicts / f"{name}.json", render_comparison(comparison, "json"))
-        write_text(self._folder / "summary.md", summary)
-        return self._folder / "summary.md"
+    def conclude(self, commit: str, comparison: Comparison, scope: Scope) -> None:
+        """Moves the baseline, unless that could hide a regression for good, and notes which."""
+        stored, counts = self._stored(), comparison.counts()
+        if not stored:
+            comparison.notes.append("There was no baseline, so HEAD was compared with itself.")
+        if comparison.exit_code != exit_codes.OK:
+            reason = "the gate did not pass"
+        elif stored and (counts["inconclusive"] or counts["missing"]):
+            reason = "not every case was judged"
+        elif stored.get("scope") not in (None, scope):
+            reason = "other cases were chosen than when it was set"
+        else:
+            self.accept(commit, scope)
+            comparison.notes.append(f"The baseline is now {commit:.12}.")
+            return
+        comparison.notes.append(f"The baseline stays, as {reason}. To move it, run {_ACCEPTING}.")
+
+    def summarize(self, markdown: str) -> None:
+        """Also on the page of a GitHub Actions run, if this is one."""
+        write_text(self._folder / "summary.md", markdown)
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            try:
+                with open(path, "a", encoding="utf-8", errors="backslashreplace") as stream:
+                    stream.write(markdown)
+            except OSError as error:
+                raise InputError(f"cannot write $GITHUB_STEP_SUMMARY: {error.strerror}") from None
+
+    def _stored(self) -> dict[str, Any]:
+        if not self._accepted.exists():
+            return {}
+        try:
+            stored: dict[str, Any] = json.loads(read_text(self._accepted))
+            if stored["commit"].isalnum():
+                return stored
+        except (ValueError, TypeError, KeyError, AttributeError):
+            pass
+        raise InputError(f"{self._accepted} is damaged; {_ACCEPTING} starts again from HEAD")
 
 
 def head_commit() -> str:
     if commit := commit_of(Path.cwd()):
         return commit
     raise InputError("the nightly job compares commits, so it needs a git repository with one")
-
-
-def add_to_step_summary(comparison: Comparison) -> None:
-    """Shows the comparison on the page of a GitHub Actions run, if this is one."""
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            with open(path, "a", encoding="utf-8", errors="backslashreplace") as stream:
-                stream.write(render_comparison(comparison, "markdown"))
-        except OSError as error:
-            raise InputError(f"cannot write $GITHUB_STEP_SUMMARY: {error.strerror}") from None

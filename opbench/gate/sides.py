@@ -19,6 +19,7 @@ class ReadySide:
     side: Side
     selection: Selection  # with this side's own paths
     has_benchmarks: bool  # false if none of the paths exists here
+    borrows_config: bool
     git: dict[str, object] | None
 
 
@@ -47,6 +48,7 @@ def prepare_sides(
             ReadySide(
                 replace(side, foreign=tuple(str(other) for other in trees - {root})),
                 replace(selection, paths=own_paths, config=own_configs),
+                borrows_config=not all(found[index].exists() for found in configs),
                 has_benchmarks=bool(own_paths) or not paths,
                 git={"commit": spec.target, "dirty": False}
                 if spec.kind == "git"

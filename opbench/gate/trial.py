@@ -3,11 +3,20 @@
 from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing
-from ..analysis.paired import Evidence, ProcessPair, summarize_pair, weigh_in_stages
+from ..analysis.paired import (
+    Evidence,
+    ProcessPair,
+    hints_at_rare_calls,
+    summarize_pair,
+    weigh_in_stages,
+)
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
 from ..report.comparison import Row
 from ..report.model import Result
+
+_EFFORT_FOR_RARE_CALLS = 3
+_LONG_LIFETIME = 100
 
 
 @dataclass(eq=False)
@@ -28,6 +37,13 @@ class Trial:
     @property
     def looks_slower(self) -> bool:
         return self.evidence is not None and self.evidence.interval.ratio > 1 + self.threshold
+
+    def plan_next_pass(self) -> None:
+        """A rare slow call shows only over many calls, perhaps only of one instance."""
+        is_rare = bool(self.pairs) and hints_at_rare_calls(self.pairs, self.threshold)
+        for job in filter(None, self.slot):
+            job.effort = _EFFORT_FOR_RARE_CALLS if is_rare else 1
+            job.lifetime = _LONG_LIFETIME if is_rare or not self.pairs else 1
 
     def collect(self, low_tail: float) -> None:
         """Takes in the processes that have just been sampled, and weighs the evidence again."""

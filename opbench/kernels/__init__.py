@@ -1,17 +1,39 @@
 """Vectorized quantization kernels. `reference` has the same functions in plain NumPy."""
 
 from . import reference
-from ._observers import HistogramObserver
-from ._quantize import quantize_per_channel
+from ._observers import HistogramObserver, MinMaxObserver, PerChannelMinMaxObserver
+from ._operators import (
+    adaptive_avg_pool2d,
+    add,
+    add_scalar,
+    hardswish,
+    mul,
+    mul_scalar,
+    relu6,
+    sigmoid,
+)
+from ._quantize import dequantize, quantize_per_channel, quantize_per_tensor
 from ._quantized import Quantized
 from ._runtime import set_num_threads, supported_isas, use_isa
 
 __all__ = [
     "HistogramObserver",
+    "MinMaxObserver",
+    "PerChannelMinMaxObserver",
     "Quantized",
+    "adaptive_avg_pool2d",
+    "add",
+    "add_scalar",
+    "dequantize",
+    "hardswish",
+    "mul",
+    "mul_scalar",
     "quantize_per_channel",
+    "quantize_per_tensor",
     "reference",
+    "relu6",
     "set_num_threads",
+    "sigmoid",
     "supported_isas",
     "use_isa",
 ]

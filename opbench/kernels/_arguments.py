@@ -1,12 +1,15 @@
 """What the kernels accept: arrays or tensors, and labels for dtypes and schemes."""
 
 import sys
+from collections.abc import Sequence
+from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+OutputSize = int | Sequence[int | None]
 
 
 class QType(NamedTuple):
@@ -57,6 +60,23 @@ def scheme_of(dtype: object, qscheme: object, reduce_range: bool, granularity: s
         raise ValueError(f"qscheme must be {affine} or {symmetric}, not {qscheme!r}")
     divisor = 2 if reduce_range else 1
     return Scheme(qtype.min // divisor, qtype.max // divisor, name == symmetric)
+
+
+def pooled_size(values: Any, output_size: Any) -> tuple[int, int]:
+    """The output's height and width. One number stands for both, and None keeps the input's."""
+    shape = values.shape if type(values) is np.ndarray else to_numpy(values).shape
+    if len(shape) not in (3, 4) or not (shape[-2] and shape[-1]):
+        raise ValueError(f"pooling needs 3 or 4 dimensions, the last two not empty, not {shape}")
+    if not hasattr(output_size, "__len__"):
+        height = width = index(output_size)
+    elif len(output_size) == 2:
+        height = shape[-2] if output_size[0] is None else index(output_size[0])
+        width = shape[-1] if output_size[1] is None else index(output_size[1])
+    else:
+        height = width = 0
+    if not (0 < height < 2**31 and 0 < width < 2**31):
+        raise ValueError(f"output_size must be one or two positive sizes, not {output_size!r}")
+    return height, width
 
 
 def to_numpy(x: Any) -> Array:

@@ -2,7 +2,8 @@
 
 from typing import TypeVar
 
-from ._observer_state import HistogramState
+from ._arguments import Array
+from ._observer_state import ChannelState, HistogramState, RangeState
 from ._runtime import native
 
 Batch = TypeVar("Batch")
@@ -17,6 +18,30 @@ class HistogramObserver(HistogramState):
 
     def calculate_qparams(self) -> tuple[float, int]:
         qparams: tuple[float, int] = native.histogram_qparams(
-            self._range, self._counts, *self._scheme
+            self._range, self._counts, *self._scheme, self._approximate
         )
+        return qparams
+
+
+class MinMaxObserver(RangeState):
+    """Chooses the range of all the finite values."""
+
+    def __call__(self, x: Batch) -> Batch:
+        native.observe_range(x, self._range)
+        return x
+
+    def calculate_qparams(self) -> tuple[float, int]:
+        qparams: tuple[float, int] = native.range_qparams(self._range, *self._scheme)
+        return qparams
+
+
+class PerChannelMinMaxObserver(ChannelState):
+    """Chooses the range of all the finite values, for each index along `ch_axis`."""
+
+    def __call__(self, x: Batch) -> Batch:
+        native.observe_channels(x, self._axis, self)
+        return x
+
+    def calculate_qparams(self) -> tuple[Array, Array]:
+        qparams: tuple[Array, Array] = native.channel_qparams(self._ranges, *self._scheme)
         return qparams

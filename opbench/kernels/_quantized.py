@@ -1,8 +1,9 @@
 """The value that quantizing kernels return and quantized kernels take."""
 
+import sys
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -50,21 +51,40 @@ class Quantized:
     @classmethod
     def from_torch(cls, q: "torch.Tensor") -> "Quantized":
         """A copy of a quantized CPU tensor, in its memory layout."""
-        import torch
+        view = _view_of(q)
+        return cls(view.values.copy(order="K"), view.scale, view.zero_point, view.axis)
 
-        if not (isinstance(q, torch.Tensor) and q.is_quantized and q.is_cpu):
-            raise TypeError("expected a quantized CPU tensor")
-        values = _integers_of(q).copy(order="K")
-        if q.qscheme() == torch.per_tensor_affine:
-            return cls(values, q.q_scale(), q.q_zero_point())
-        if q.qscheme() != torch.per_channel_affine:
-            raise ValueError(f"{q.qscheme()} is not supported: zero points must be integers")
-        return cls(
-            values,
-            to_numpy(q.q_per_channel_scales()).copy(),
-            to_numpy(q.q_per_channel_zero_points()).copy(),
-            q.q_per_channel_axis(),
-        )
+
+QuantizedLike: TypeAlias = "Quantized | torch.Tensor"
+
+
+def as_quantized(q: QuantizedLike) -> Quantized:
+    return q if isinstance(q, Quantized) else _view_of(q)
+
+
+def per_tensor_parts(q: QuantizedLike) -> tuple[Array, Any, Any]:
+    if not isinstance(q, Quantized):
+        q = _view_of(q)
+    if q.axis is not None:
+        raise ValueError("expected values quantized per tensor, not per channel")
+    return q.values, q.scale, q.zero_point
+
+
+def _view_of(q: Any) -> Quantized:
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(q, torch.Tensor) and q.is_quantized and q.is_cpu):
+        raise TypeError(f"expected a Quantized or a quantized CPU tensor, not {type(q).__name__}")
+    if q.qscheme() == torch.per_tensor_affine:
+        return Quantized(_integers_of(q), q.q_scale(), q.q_zero_point())
+    if q.qscheme() != torch.per_channel_affine:
+        raise ValueError(f"{q.qscheme()} is not supported: zero points must be integers")
+    scales, zero_points = q.q_per_channel_scales(), q.q_per_channel_zero_points()
+    return Quantized(
+        _integers_of(q),
+        to_numpy(scales).copy(),
+        to_numpy(zero_points).copy(),
+        q.q_per_channel_axis(),
+    )
 
 
 def _integers_of(q: "torch.Tensor") -> Array:

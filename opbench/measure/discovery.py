@@ -17,7 +17,8 @@ def discover(worker: Worker, paths: Sequence[Path]) -> Catalogue:
         try:
             found = worker.ask("load", IMPORT_GRACE, source=source)
         except Failure as failure:
-            catalogue.broken[source] = failure.reason
+            last_words = [] if worker.is_running else failure.detail.strip().splitlines()[-1:]
+            catalogue.broken[source] = "; it printed: ".join([failure.reason, *last_words])[:700]
             continue
         worker.sources.add(source)
         catalogue.bundled_configs = found["configs"] and Path(found["configs"])

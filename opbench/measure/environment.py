@@ -19,6 +19,7 @@ def describe_environment(cases: list[Case], settings: Settings) -> dict[str, Any
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         **machine_facts(),
         "threads": settings.threads,
+        "cold_cache": settings.cold_cache,
         "git": git_state(home) or git_state(Path.cwd()),
         "versions": {"opbench": __version__},
         "imported_from": {case.operator.name: case.operator.file for case in cases},

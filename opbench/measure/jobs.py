@@ -39,12 +39,18 @@ class Job:
     printed: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
     call_us: float = 0  # the warm-up's estimate
+    effort: int = 1  # multiplies its samples
+    lifetime: int = 1  # the fewest calls before it is set up again
     set_up_seconds: float = math.inf
     series: list[Series] = field(default_factory=list)
 
     @property
     def is_alive(self) -> bool:
         return self.status == "ok"
+
+    @property
+    def best_us(self) -> float | None:
+        return min((_rounded(min(series.us)) for series in self.series), default=None)
 
     def fail(self, failure: Failure) -> None:
         self.status, self.reason, self.detail = failure.status, failure.reason, failure.detail

@@ -59,6 +59,11 @@ def cache_sizes() -> dict[str, int]:
     return sizes
 
 
+def sweep_bytes() -> int:
+    """Enough to empty the caches, which do not always drop the oldest line first."""
+    return 3 * (sum(cache_sizes().values()) or 32 * 2**20)
+
+
 def _top_speed(cpu: int) -> int:
     folder = CPUS / f"cpu{cpu}"
     found = read_setting(folder / "cpufreq/cpuinfo_max_freq") or read_setting(

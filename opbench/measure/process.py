@@ -16,6 +16,7 @@ import psutil
 from ..errors import InputError
 from ..report.model import Status
 from . import protocol
+from .machine import sweep_bytes
 from .settings import Settings
 from .side import CONTROLLER, Side
 
@@ -26,6 +27,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 # Left alone, glibc moves these limits with each block freed, so whether an output costs page
 # faults would depend on which cases ran before.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(256 * MIB)}
+_IN_WORKER = "OPBENCH_WORKER"
 _WATCH_INTERVAL_MS = 50
 _OUTPUT_KEPT = 4000
 
@@ -110,6 +112,10 @@ class Worker:
         self.sources, self.jobs, self.expected = set(), set(), None
 
     def _start(self) -> None:
+        if _IN_WORKER in os.environ:  # or a script among the benchmarks would start itself forever
+            raise InputError(
+                'a benchmark file must call opbench.run under `if __name__ == "__main__":`'
+            )
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         self._prints, their_prints = os.pipe()
@@ -118,6 +124,7 @@ class Worker:
             "replies": their_replies,
             "parent": os.getpid(),
             "threads": self._settings.threads,
+            "sweep_bytes": sweep_bytes() if self._settings.cold_cache else 0,
             "controller": CONTROLLER,
             "side": asdict(self.side),
         }
@@ -130,7 +137,7 @@ class Worker:
                 stderr=their_prints,
                 pass_fds=(their_requests, their_replies),
                 cwd=self.side.cwd,
-                env={**_ALLOCATOR, **os.environ, **threads},
+                env={**_ALLOCATOR, **os.environ, **threads, _IN_WORKER: "1"},
                 process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
             )
         except OSError as error:

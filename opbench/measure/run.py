@@ -8,6 +8,7 @@ from typing import Any
 
 from ..report.model import Report, Result
 from ..report.saving import ReportFile
+from ..suite.benchmark import LIMIT
 from ..suite.case import Case
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, read_suite, select_cases
@@ -50,20 +51,26 @@ class Run:
     def result_count(self) -> int:
         return sum(len(case.variants) for case in self.cases)
 
+    @property
+    def _job_count(self) -> int:
+        return self.result_count + sum(case.operator.declares_bytes for case in self.cases)
+
     def estimated_seconds(self) -> float:
         """Supposes short calls: finding out would take running them."""
-        sampling = self.result_count * len(self._crew) * self._schedule.seconds(SAMPLE_US / 2)
+        sampling = self._job_count * len(self._crew) * self._schedule.seconds(SAMPLE_US / 2)
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
     def groups(self) -> Iterator[list[Result]]:
         if self._failures:
             yield self._failures
-        self._listener.begin("measuring", self.result_count)
+        self._listener.begin("measuring", self._job_count)
         sampler = Sampler([self._crew], self._settings, self._schedule, self._listener)
         for group in sampler.measure(map(_slots_of, self.cases)):
-            jobs = [job for (job,) in group if job]
+            jobs = [job for (job,) in group if job and job.variant != LIMIT]
+            limits = {job.case.key: job.best_us for (job,) in group if job and job.variant == LIMIT}
             add_provenance(self.header.environment, self._crew[0])
             for job in jobs:
+                job.facts["limit_us"] = limits.get(job.case.key)
                 if job.printed.strip():
                     self._listener.note(f"{job.case.name} [{job.variant}] printed:\n{job.printed}")
             yield [job.to_result(self._settings.threads) for job in jobs]
@@ -117,4 +124,5 @@ def restart_if_cluttered(worker: Worker, cases: list[Case]) -> None:
 
 
 def _slots_of(case: Case) -> list[Slot]:
-    return [(Job(case, variant),) for variant in case.variants]
+    limit = [Job(case, LIMIT, check="unchecked")] if case.operator.declares_bytes else []
+    return [(job,) for job in (*(Job(case, variant) for variant in case.variants), *limit)]

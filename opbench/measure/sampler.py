@@ -98,9 +98,9 @@ class Sampler:
             return False
         busy = [worker for worker in self._workers if worker.jobs]
         stretch = self._schedule.stretch(self._seconds(group) or math.inf)
-        rounds = math.ceil(self._schedule.rounds * stretch)
         plans = [(slot, *self._start_series(slot, stretch)) for slot in group if _alive(slot)]
-        for round_number in range(rounds if plans else 0):
+        rounds = max((samples for _, samples, _ in plans), default=0)
+        for round_number in range(rounds):
             for slot, samples, set_ups in plans:
                 if round_number and takes_part(round_number - 1, rounds, set_ups):
                     for _, job, worker in self._turns(slot):
@@ -120,9 +120,9 @@ class Sampler:
             is_alike = slowest < _SHARED_BATCH_RATIO * job.call_us
             batch = batch_for(slowest if is_alike else job.call_us)
             job.series = [Series(*batch) for _ in self._crews[0]]
-        samples = math.floor(self._schedule.samples(slowest) * stretch)
+        samples = math.floor(self._schedule.samples(slowest) * max(stretch, jobs[0].effort))
         set_up_seconds = max(job.set_up_seconds for job in jobs)
-        return samples, self._schedule.set_ups(samples, slowest, set_up_seconds)
+        return samples, self._schedule.set_ups(samples, slowest, set_up_seconds, jobs[0].lifetime)
 
     def _take_turns(self, slot: Slot) -> None:
         turns = list(self._turns(slot))

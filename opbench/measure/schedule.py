@@ -34,9 +34,11 @@ class Schedule:
         """The time that one process spends on one job."""
         return self.samples(call_us) * sample_seconds(call_us)
 
-    def set_ups(self, samples: int, call_us: float, set_up_seconds: float) -> int:
+    def set_ups(self, samples: int, call_us: float, set_up_seconds: float, lifetime: int) -> int:
+        """`lifetime` is the fewest calls that one instance should see."""
         affordable = self.share_for_set_ups * samples * sample_seconds(call_us) / set_up_seconds
-        return max(1, min(1 + int(affordable), samples // 2, MOST_SET_UPS))
+        lasting = samples * sum(batch_for(call_us)) // lifetime
+        return max(1, min(1 + int(affordable), samples // 2, lasting, MOST_SET_UPS))
 
     def stretch(self, group_seconds: float) -> float:
         return max(1.0, self.shortest_group / group_seconds)

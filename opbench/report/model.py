@@ -65,6 +65,7 @@ class Result(Identified):
     ran: dict[str, Any] = Field(default_factory=dict)
     inputs: dict[str, dict[str, Any]] = Field(default_factory=dict)
     bytes_moved: int | None = None
+    limit_us: Time | None = None  # the best time of a kernel that only moves those bytes
     detail: str | None = None
     samples: list[ProcessSamples] = Field(default_factory=list)
 

@@ -12,7 +12,14 @@ _OWN_FIELDS = [
     *("status", "reason", "check", "best_us", "median_us"),
 ]
 _RAN = ["isa", "algorithm", "engine"]
-COLUMNS = [*_OWN_FIELDS, "speedup_over_torch", "speedup_over_reference", *_RAN]
+COLUMNS = [
+    *_OWN_FIELDS,
+    "speedup_over_torch",
+    "speedup_over_reference",
+    "gb_per_s",
+    "share_of_limit",
+    *_RAN,
+]
 
 
 def by_case(results: Iterable[Result]) -> list[list[Result]]:
@@ -33,8 +40,10 @@ def case_rows(case: list[Result]) -> list[dict[str, Any]]:
     return [
         {
             **{name: getattr(result, name) for name in _OWN_FIELDS},
-            "speedup_over_torch": _speedup(result, torch),
-            "speedup_over_reference": _speedup(result, reference),
+            "speedup_over_torch": _over_best_time(result, torch),
+            "speedup_over_reference": _over_best_time(result, reference),
+            "gb_per_s": _over_best_time(result, (result.bytes_moved or 0) / 1000),
+            "share_of_limit": _over_best_time(result, result.limit_us),
             **{name: result.ran.get(name) for name in _RAN},
         }
         for result in case
@@ -46,7 +55,7 @@ def _best(case: list[Result], is_wanted: Callable[[str], bool]) -> float | None:
     return min(filter(None, times), default=None)
 
 
-def _speedup(result: Result, baseline_us: float | None) -> float | None:
-    if result.status != "ok" or not (baseline_us and result.best_us):
+def _over_best_time(result: Result, amount: float | None) -> float | None:
+    if result.status != "ok" or not (amount and result.best_us):
         return None
-    return baseline_us / result.best_us
+    return amount / result.best_us

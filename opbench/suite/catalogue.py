@@ -14,6 +14,7 @@ class Operator:
     parameters: dict[str, dict[str, Any]]
     required: list[str]
     takes_any: bool
+    declares_bytes: bool
 
     def accepts(self, parameter: str) -> bool:
         return self.takes_any or parameter in self.parameters
@@ -23,4 +24,5 @@ class Operator:
 class Catalogue:
     operators: dict[str, Operator] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)  # file: why it cannot be imported
+    elsewhere: set[str] = field(default_factory=set)  # in a gate, the other side's operators
     bundled_configs: Path | None = None

@@ -29,6 +29,8 @@ def read_configs(
         for name, node in entries:
             if name in catalogue.operators:
                 blocks[name] += read_blocks(node, catalogue.operators[name])
+            elif name in catalogue.elsewhere:
+                continue
             elif catalogue.broken:  # perhaps its class is in a file that would not import
                 warn(f"{node.key_where}: skipped {name}, which is not among the loaded operators")
             elif file in own or not _is_defined_beside(file, name):

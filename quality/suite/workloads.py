@@ -71,11 +71,9 @@ def make(name: str, size: int) -> Call:
     # Every workload reads its repeats from a list, so a plant adds no bookkeeping of its own.
     repeats = [range(PLANTS.get(plant or "", REPEATS))] * 2000
     if plant in RARE_PLANTS:
-        repeats[::20] = [range(5 * REPEATS)] * 100
-        chance = random.SystemRandom()
-        if plant == "random":
-            chance.shuffle(repeats)
-        del repeats[: chance.randrange(100)], repeats[1900:]
+        repeats[19::20] = [range(5 * REPEATS)] * 100
+    if plant == "random":
+        random.SystemRandom().shuffle(repeats)
     turns = itertools.cycle(repeats)
 
     def call() -> None:

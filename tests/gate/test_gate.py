@@ -54,10 +54,11 @@ def test_every_kind_of_verdict():
     assert gate(*FOLDERS, "--operators", "Gone,Added")[0] == 4
 
 
-def test_a_rare_slow_call_shows_in_the_mean():
-    prelude = "import itertools\ncalls = itertools.count(1)\n"
-    write_benchmark("old/b.py", sleeper("A", 1))
-    write_benchmark("new/b.py", prelude + sleeper("A", "(1 if next(calls) % 20 else 99)"))
+@pytest.mark.parametrize("is_usual", ["next(self.calls) % 20", "random.random() > 0.05"])
+def test_a_rare_slow_call_shows_in_the_mean(is_usual):
+    rare = sleeper("A", f"(2 if {is_usual} else 200)", setup="self.calls = itertools.count(1)")
+    write_benchmark("old/b.py", sleeper("A", 2))
+    write_benchmark("new/b.py", "import itertools, random\n" + rare)
     code, comparison = gate(*FOLDERS)
     assert code == 1
     assert "in the mean over all calls" in comparison["rows"][0]["reason"]
@@ -100,12 +101,23 @@ def test_an_interrupted_gate_saves_what_it_screened():
         big = one_variant("Big", "1", "self.x = b'x' * 2**23")
         hang = one_variant("Hang", f"(open({str(Path.cwd() / 'hanging')!r}, 'w'), time.sleep(99))")
         write_benchmark(f"{side}/b.py", big + hang)
-    command = [*OPBENCH, "gate", *FOLDERS, "--group-memory", "1", "--save-reports", "out"]
+    command = [
+        *OPBENCH,
+        "gate",
+        *FOLDERS,
+        "--group-memory",
+        "1",
+        "--save-reports",
+        "out",
+        "-o",
+        "out.json",
+    ]
     with subprocess.Popen(command) as running:
         while not Path("hanging").exists() and running.poll() is None:
             time.sleep(0.02)
         running.send_signal(signal.SIGTERM)
     assert running.returncode == 130
+    assert (saved()["exit_code"], verdicts(saved()).keys()) == (4, {"Big"})
     report = saved("out/head.json")
     assert (report["complete"], [each["name"] for each in report["results"]]) == (False, ["Big"])
 
@@ -131,3 +143,16 @@ def test_bad_usage(git, commit, arguments, message):
     done = opbench("gate", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_a_config_that_only_head_has_sets_no_threshold():
+    write_benchmark("old/b.py", sleeper("A", 0.2))
+    write_benchmark("new/b.py", sleeper("A", 4) + sleeper("Added", 0))
+    write("new/ci.yaml", "A: {threshold: 9000%}\nAdded:")
+    assert verdicts(gate(*FOLDERS, "--config", "ci.yaml")[1]) == {"A": "slower", "Added": "new"}
+
+
+def test_a_case_that_crashes_only_in_base_is_not_passed_as_new():
+    write_benchmark("old/b.py", one_variant("A", "open('ignored.dat')"))
+    write_benchmark("new/b.py", sleeper("A", 0))
+    assert verdicts(gate(*FOLDERS)[1]) == {"A": "inconclusive"}

@@ -6,8 +6,8 @@ from projects import LENIENT, write_library, write_project
 import opbench as api
 
 
-def night():
-    done = opbench("nightly", "bench", *LENIENT)
+def night(*flags):
+    done = opbench("nightly", "bench", *LENIENT, *flags)
     return done.returncode, saved("results/nightly/accepted.json")["commit"]
 
 
@@ -20,6 +20,7 @@ def test_a_regression_fails_every_night_until_it_is_accepted(commit, monkeypatch
     assert "no baseline" in step_summary.read_text()
 
     good = commit()
+    assert night("--operators", "Work") == (0, first)
     assert night() == (0, good)
     write_library(ms=4)
     commit()
@@ -33,7 +34,7 @@ def test_a_regression_fails_every_night_until_it_is_accepted(commit, monkeypatch
     assert opbench("nightly", "--accept").returncode == 0
     assert night() == (0, slow)
     reports = [api.load(file) for file in Path("results/nightly").glob("2*.json")]
-    assert len(reports) == 5
+    assert len(reports) == 6
 
 
 def test_a_lost_baseline_is_an_error_and_not_a_first_night(commit):
@@ -44,3 +45,4 @@ def test_a_lost_baseline_is_an_error_and_not_a_first_night(commit):
         done = opbench("nightly", "bench")
         assert done.returncode == 2
         assert message in done.stderr
+        assert message in Path("results/nightly/summary.md").read_text()

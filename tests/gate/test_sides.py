@@ -1,8 +1,11 @@
 """Each side must run its own code, or the gate compares head with itself and passes."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -53,6 +56,31 @@ def test_a_leak_that_cannot_be_prevented_stops_the_gate(commit, tmp_path_factory
     done = opbench("gate", "bench", "--base", "HEAD", env=environment)
     assert done.returncode == 2
     assert "is not running its own code: mylib was imported from" in done.stderr
+
+
+def test_an_installed_copy_of_the_project_does_not_stand_in_for_both(commit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    write(site / "outer.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    for name in ("mylib.py", "company/ops.py"):
+        write_library(site / name)
+    write(site / "mine-1.dist-info/METADATA", "Name: mine")
+    write(site / "mine-1.dist-info/RECORD", "mylib.py,,")
+    origin = {"url": Path("python").resolve().as_uri(), "dir_info": {}}
+    write(site / "mine-1.dist-info/direct_url.json", json.dumps(origin))
+    write_project(library="python/mylib.py")
+    write_library("company/ops.py")
+    write_benchmark("shared.py", "from company import ops\n" + one_variant("Shared", "ops.work()"))
+    commit()
+    write_library("company/ops.py", ms=4)
+
+    def gated(path):
+        command = [folder / "bin/python", "-m", "opbench", "gate", path, "--base", "HEAD"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert "an installed copy of this project" in gated("bench").stderr
+    assert "SLOWER" in gated("shared.py").stdout
 
 
 def test_from_a_subfolder_with_a_submodule(git, commit, monkeypatch):

@@ -20,6 +20,7 @@ options = st.fixed_dictionaries(
         "dtype": st.sampled_from(["quint8", "qint8"]),
         "qscheme": st.sampled_from(["per_tensor_affine", "per_tensor_symmetric"]),
         "reduce_range": st.booleans(),
+        "approximate": st.booleans(),
     }
 )
 
@@ -132,7 +133,11 @@ def test_the_widest_range_gives_a_finite_scale(library):
 def test_copies_are_independent(library):
     observer = observed(library, [np.arange(100, dtype=np.float32)])
     before = state_of(observer)
-    for twin in (copy.deepcopy(observer), pickle.loads(pickle.dumps(observer))):
+    for twin in (
+        copy.copy(observer),
+        copy.deepcopy(observer),
+        pickle.loads(pickle.dumps(observer)),
+    ):
         assert state_of(twin) == before
         twin(np.array([500], np.float32))
         assert twin.max_val == 500

@@ -152,3 +152,18 @@ def test_from_python_a_report_is_saved_only_on_request():
     assert opbench.load("r.json").model_dump() == report.model_dump()
     with pytest.raises(TypeError, match="unknown option 'round'; did you mean 'rounds'"):
         opbench.run("b.py", round=1)
+
+
+@pytest.mark.parametrize("declared", ["3 * 4096", "(2 * 4096, 4096)"])
+def test_declared_bytes_get_a_limit_and_no_extra_result(declared):
+    source = one_variant("A", "self.x.sum()", "self.x = __import__('numpy').ones(1024)")
+    (result,) = run(source + f"    def bytes_moved(self): return {declared}").values()
+    assert result.bytes_moved == 3 * 4096
+    assert result.limit_us > 0
+
+
+def test_cold_cache_times_single_calls_and_is_not_compared_with_warm():
+    write_benchmark("b.py", one_variant("A", "1"))
+    warm, cold = (opbench.run("b.py", rounds=2, cold_cache=flag) for flag in (False, True))
+    assert [process.calls for process in cold.results[0].samples] == [1, 1, 1]
+    assert "--cold-cache setting differs" in opbench.compare(warm, cold).obstacles[0]

@@ -39,17 +39,17 @@ Forward Execution Time (us) : 0.031
 
 """
 TABLE = """\
-case, variant      best    median  vs torch  vs reference  check      notes
----------------------------------------------------------------------------
+case, variant      best    median  vs torch  vs reference  GB/s  % of limit  check      notes
+---------------------------------------------------------------------------------------------
 Pool_size(3,3)_cpu
-  reference    1.000 ms  1.250 ms     0.10x         1.00x  passed
-  optimized    2.000 us  2.150 us     50.0x          500x  passed     avx2, global
-  torch        100.0 us  101.5 us     1.00x         10.0x  passed     x86 engine
-  sloppy              -         -         -             -  WRONG      output: off by 1
-  neon                -         -         -             -  skipped    this CPU has no neon
+  reference    1.000 ms  1.250 ms     0.10x         1.00x   0.1          0%  passed
+  optimized    2.000 us  2.150 us     50.0x          500x  45.0         75%  passed     avx2, global
+  torch        100.0 us  101.5 us     1.00x         10.0x   0.9          2%  passed     x86 engine
+  sloppy              -         -         -             -     -           -  WRONG      {}
+  neon                -         -         -             -     -           -  skipped    {}
 Alone_n1 (2 threads)
-  only         0.030 us  0.031 us         -             -  unchecked  there is no reference variant
-"""
+  only         0.030 us  0.031 us         -             -     -           -  unchecked  {}
+""".format("output: off by 1", "this CPU has no neon", "there is no reference variant")
 
 
 @pytest.fixture

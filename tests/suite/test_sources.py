@@ -33,6 +33,13 @@ def test_files_with_one_name_in_two_folders():
     assert listed("a", "b") == ["A", "B"]
 
 
+def test_helpers_with_one_name_in_two_folders_are_not_mixed_up():
+    for name in "AB":
+        write(f"{name}/helpers.py", f"name = {name!r}")
+        write_benchmark(f"{name}/bench_{name}.py", "import helpers\n" + one_variant(name, "1"))
+    assert "in place of its own helpers.py" in opbench("list", "A", "B").stderr
+
+
 def test_one_config_serves_two_files():
     for name in "AB":
         write_benchmark(f"{name}.py", one_variant(name, "1", parameters="n: int"))
@@ -55,6 +62,7 @@ def test_an_explicit_config_replaces_the_default_and_chooses_the_operators():
         ("def broken(:", "SyntaxError"),
         ("import absent_module", "No module named 'absent_module' (b.py:3)"),
         ("os.abort()", "SIGABRT"),
+        ("opbench.run(__file__)", "under `if __name__"),
         (one_variant("A", "1") * 2, "two benchmarks are called A"),
         (one_variant("A", "1", parameters="n"), "A needs a value for n"),
         ("@opbench.register\nclass A(opbench.Benchmark): pass", "no method marked"),

@@ -37,6 +37,13 @@ def relaid(rng, x):
     return view
 
 
+def quantized(rng, shape, dtype):
+    storage = {"quint8": np.uint8, "qint8": np.int8, "qint32": np.int32}[dtype]
+    values = relaid(rng, rng.integers(*LEVELS[dtype], shape, storage, endpoint=True))
+    scale = rng.choice([0.5, 4.0, *10 ** rng.uniform(-4, 1, 4)])
+    return kernels.Quantized(values, scale, rng.integers(*LEVELS[dtype], endpoint=True))
+
+
 def on_each_isa(call):
     """{instruction set: what `call` gives with it}."""
     results = {}

@@ -1,5 +1,10 @@
 #include "dispatch.h"
 
+#ifdef __arm__
+#include <sys/auxv.h>
+#endif
+
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -12,6 +17,9 @@ namespace avx2 {
 extern const KernelTable table;
 }
 namespace avx512 {
+extern const KernelTable table;
+}
+namespace neon {
 extern const KernelTable table;
 }
 
@@ -28,6 +36,12 @@ std::vector<const KernelTable*> detect_tables() {
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     tables.push_back(&avx512::table);
   }
+#endif
+#if defined(OPBENCH_HAS_NEON) && defined(__arm__)
+  constexpr unsigned long kNeonCapability = 1 << 12;
+  if (getauxval(AT_HWCAP) & kNeonCapability) tables.push_back(&neon::table);
+#elif defined(OPBENCH_HAS_NEON)
+  tables.push_back(&neon::table);
 #endif
   return tables;
 }
@@ -60,6 +74,17 @@ const KernelTable* override_table(const KernelTable* table) {
 }
 
 const KernelTable& active_table() { return thread_table ? *thread_table : *default_table; }
+
+const KernelTable& scalar_table() { return scalar::table; }
+
+const KernelTable& table_for(const float* factors, size_t count) {
+  const KernelTable& table = active_table();
+  for (size_t i = 0; table.flushes_denormals && i < count; ++i) {
+    const float size = std::fabs(factors[i]);
+    if (size != 0 && (size < 0x1p-100f || size > 0x1p100f)) return scalar::table;
+  }
+  return table;
+}
 
 void record_trace(const KernelTable& table, const char* algorithm) {
   last_trace = {table.isa, algorithm};

@@ -21,6 +21,11 @@ const KernelTable* override_table(const KernelTable* table);
 
 const KernelTable& active_table();
 
+const KernelTable& scalar_table();
+
+// The active table, unless it flushes denormals and arithmetic with these factors could show that.
+const KernelTable& table_for(const float* factors, size_t count);
+
 struct Trace {
   const char* isa;
   const char* algorithm;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "dispatch.h"
+#include "min_max.h"
 #include "thread_pool.h"
 
 namespace opbench {
@@ -39,34 +41,6 @@ void count_one_by_one(const float* x, size_t count, Range range, size_t bins, ui
   }
 }
 
-}  // namespace
-
-std::vector<double> count_batch(const float* x, size_t count, bool has_infinity, Range range,
-                                size_t bins) {
-  const KernelTable& table = active_table();
-  const bool ordinary = !has_infinity && range.lo < range.hi && fits_float32(range, bins);
-  record_trace(table, ordinary ? "interleaved counters" : "one by one");
-  const auto count_into = ordinary ? table.count_bins : count_one_by_one;
-
-  std::vector<double> counts(bins);
-  std::mutex merging;
-  parallel_for(count, std::max(kBinningGrain, 16 * bins), [&](Span span) {
-    for (size_t at = span.begin; at < span.end; at += kMostPerPass) {
-      std::vector<uint32_t> counters(bins * kHistogramCopies);
-      count_into(x + at, std::min(kMostPerPass, span.end - at), range, bins, counters.data());
-      const std::lock_guard lock(merging);
-      for (size_t bin = 0; bin < bins; ++bin) {
-        uint32_t sum = 0;
-        for (size_t copy = 0; copy < kHistogramCopies; ++copy) {
-          sum += counters[bin * kHistogramCopies + copy];
-        }
-        counts[bin] += static_cast<int32_t>(sum);
-      }
-    }
-  });
-  return counts;
-}
-
 void rebin(double* counts, size_t bins, Range from, Range to) {
   const std::vector<double> old(counts, counts + bins);
   std::fill_n(counts, bins, 0.0);
@@ -95,6 +69,52 @@ void rebin(double* counts, size_t bins, Range from, Range to) {
     counts[first] += old[bin] * share;
     counts[last] += old[bin] * (1 - share);
   }
+}
+
+}  // namespace
+
+std::vector<double> count_batch(const float* x, size_t count, bool has_infinity, Range range,
+                                size_t bins) {
+  const float factors[] = {range.lo, range.hi - range.lo};
+  const KernelTable& table = table_for(factors, 2);
+  const bool ordinary = !has_infinity && range.lo < range.hi && fits_float32(range, bins);
+  record_trace(table, ordinary ? "interleaved counters" : "one by one");
+  const auto count_into = ordinary ? table.count_bins : count_one_by_one;
+
+  std::vector<double> counts(bins);
+  std::mutex merging;
+  parallel_for(count, std::max(kBinningGrain, 16 * bins), [&](Span span) {
+    for (size_t at = span.begin; at < span.end; at += kMostPerPass) {
+      std::vector<uint32_t> counters(bins * kHistogramCopies);
+      count_into(x + at, std::min(kMostPerPass, span.end - at), range, bins, counters.data());
+      const std::lock_guard lock(merging);
+      for (size_t bin = 0; bin < bins; ++bin) {
+        uint32_t sum = 0;
+        for (size_t copy = 0; copy < kHistogramCopies; ++copy) {
+          sum += counters[bin * kHistogramCopies + copy];
+        }
+        counts[bin] += static_cast<int32_t>(sum);
+      }
+    }
+  });
+  return counts;
+}
+
+void count_few(const float* x, size_t count, Range range, size_t bins, double* totals) {
+  record_trace(scalar_table(), "few values");
+  std::vector<uint8_t> counters(bins);
+  size_t found[kFewValues], finite = 0;
+  for (size_t i = 0; i < count; ++i) {
+    if (std::isfinite(x[i])) ++counters[found[finite++] = bin_of(x[i], range, bins)];
+  }
+  // One addition for each bin, since totals may be fractions, which round differently otherwise.
+  for (size_t i = 0; i < finite; ++i) totals[found[i]] += std::exchange(counters[found[i]], 0);
+}
+
+Range widen_histogram(double* counts, size_t bins, Range range, Range batch) {
+  const Range wider = join(range, batch);
+  if (!is_empty(range) && !same(range, wider)) rebin(counts, bins, range, wider);
+  return wider;
 }
 
 }  // namespace opbench

@@ -11,7 +11,11 @@ namespace opbench {
 std::vector<double> count_batch(const float* x, size_t count, bool has_infinity, Range range,
                                 size_t bins);
 
-// Moves counts binned over `from` to the bins of the wider range `to`.
-void rebin(double* counts, size_t bins, Range from, Range to);
+// As adding count_batch's result to `totals`, but without a pass over all the bins.
+constexpr size_t kFewValues = 255;
+void count_few(const float* x, size_t count, Range range, size_t bins, double* totals);
+
+// Makes counts binned over `range` cover `batch` too, and returns their new range.
+Range widen_histogram(double* counts, size_t bins, Range range, Range batch);
 
 }  // namespace opbench

@@ -1,31 +1,21 @@
 #include "min_max.h"
 
 #include <mutex>
-#include <stdexcept>
 
 #include "dispatch.h"
 #include "thread_pool.h"
 
 namespace opbench {
-namespace {
 
 Observed observe_span(const KernelTable& table, const float* x, size_t count) {
   Range range = table.min_max(x, count);
-  if (std::isnan(range.lo) || std::isnan(range.hi)) {
-    throw std::invalid_argument("cannot observe NaN");
-  }
-  const bool has_infinity = std::isinf(range.lo) || std::isinf(range.hi);
-  if (has_infinity) {
+  const bool is_finite = std::isfinite(range.lo) && std::isfinite(range.hi);
+  if (!is_finite) {
     range = kEmptyRange;
-    for (size_t i = 0; i < count; ++i) {
-      if (std::isfinite(x[i])) range = join(range, {x[i], x[i]});
-    }
+    for (size_t i = 0; i < count; ++i) range = join(range, range_of_one(x[i]));
   }
-  // Adding zero turns -0 into +0, so the result does not depend on which came first.
-  return {{range.lo + 0.f, range.hi + 0.f}, has_infinity};
+  return {without_negative_zero(range), !is_finite};
 }
-
-}  // namespace
 
 Observed finite_range(const float* x, size_t count) {
   const KernelTable& table = active_table();

@@ -37,4 +37,10 @@ Qparams choose_qparams(Range range, size_t bins, KeptBins kept, Scheme scheme) {
   return qparams_of_bins<double>(range, bins, kept, scheme).value();
 }
 
+Qparams choose_qparams(Range range, Scheme scheme) {
+  if (range.lo > range.hi) return {1, 0};
+  if (const auto narrow = qparams_in<float>(range.lo, range.hi, scheme)) return *narrow;
+  return qparams_in<double>(range.lo, range.hi, scheme).value_or(Qparams{1, 0});
+}
+
 }  // namespace opbench

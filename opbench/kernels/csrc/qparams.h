@@ -19,4 +19,7 @@ struct Qparams {
 // For the bins `kept` of a histogram over `range`.
 Qparams choose_qparams(Range range, size_t bins, KeptBins kept, Scheme scheme);
 
+// For the whole of `range`. An empty one gives scale 1 and zero point 0.
+Qparams choose_qparams(Range range, Scheme scheme);
+
 }  // namespace opbench

@@ -17,6 +17,20 @@ namespace {
   throw std::invalid_argument(rule + ", not " + shown);
 }
 
+template <class Kernel, class In, class Out>
+void convert(Kernel kernel, In* in, Out* out, QType type, const ChannelParams& params) {
+  const KernelTable& table = table_for(params.multipliers, params.layout.channels);
+  const size_t count = params.layout.outer * params.layout.channels * params.layout.inner;
+  const char* algorithm = "empty";
+  if (count > 0) {
+    parallel_for(count, kStreamingGrain, [&](Span span) {
+      const char* used = (table.*kernel)(in, out, type, params, span);
+      if (span.begin == 0) algorithm = used;
+    });
+  }
+  record_trace(table, algorithm);
+}
+
 }  // namespace
 
 Levels levels_of(QType type) {
@@ -46,16 +60,11 @@ int32_t checked_zero_point(double zero_point, QType type) {
 }
 
 void quantize(const float* x, void* out, QType type, const ChannelParams& params) {
-  const KernelTable& table = active_table();
-  const size_t count = params.layout.outer * params.layout.channels * params.layout.inner;
-  const char* algorithm = "empty";
-  if (count > 0) {
-    parallel_for(count, kStreamingGrain, [&](Span span) {
-      const char* used = table.quantize(x, out, type, params, span);
-      if (span.begin == 0) algorithm = used;
-    });
-  }
-  record_trace(table, algorithm);
+  convert(&KernelTable::quantize, x, out, type, params);
+}
+
+void dequantize(const void* q, float* out, QType type, const ChannelParams& params) {
+  convert(&KernelTable::dequantize, q, out, type, params);
 }
 
 }  // namespace opbench

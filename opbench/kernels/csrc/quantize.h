@@ -18,4 +18,7 @@ int32_t checked_zero_point(double zero_point, QType type);
 // The multipliers are the scales' reciprocals.
 void quantize(const float* x, void* out, QType type, const ChannelParams& params);
 
+// The multipliers are the scales.
+void dequantize(const void* q, float* out, QType type, const ChannelParams& params);
+
 }  // namespace opbench

@@ -50,7 +50,7 @@ KeptBins trim_while_error_falls(const double* counts, size_t bins, Error error_o
       proposal.last = static_cast<size_t>(right - cumulative);
       upper -= kQuantileStep;
     }
-    const double error = error_of(proposal);
+    const double error = error_of(proposal, total);
     if (error > best) break;
     best = error;
     kept = proposal;
@@ -58,12 +58,53 @@ KeptBins trim_while_error_falls(const double* counts, size_t bins, Error error_o
   return kept;
 }
 
+// The bins trimmed from one end, as sums that give their squared distance from the cut at once.
+class TrimmedEnd {
+ public:
+  TrimmedEnd(const double* outermost, std::ptrdiff_t step) : outermost_(outermost), step_(step) {}
+
+  // The search only ever trims more, so each bin is added once.
+  double squared_distance(size_t trimmed) {
+    for (; bins_ < trimmed; ++bins_) {
+      const double count = outermost_[static_cast<std::ptrdiff_t>(bins_) * step_];
+      const double centre = static_cast<double>(bins_) + 0.5;
+      mass_ += count;
+      first_moment_ += count * centre;
+      second_moment_ += count * centre * centre;
+    }
+    const double cut = static_cast<double>(trimmed);
+    return second_moment_ - 2 * cut * first_moment_ + cut * cut * mass_;
+  }
+
+  double mass() const { return mass_; }
+
+ private:
+  const double* outermost_;
+  std::ptrdiff_t step_;
+  size_t bins_ = 0;
+  double mass_ = 0, first_moment_ = 0, second_moment_ = 0;
+};
+
+KeptBins search_approximately(const double* counts, size_t bins) {
+  TrimmedEnd low(counts, 1), high(counts + bins - 1, -1);
+  return trim_while_error_falls(counts, bins, [&](KeptBins kept, double total) {
+    const double outside =
+        low.squared_distance(kept.first) + high.squared_distance(bins - 1 - kept.last);
+    const double step = static_cast<double>(kept.last - kept.first + 1) / 256;
+    return step * step / 12 * (total - low.mass() - high.mass()) + outside;
+  });
+}
+
 }  // namespace
 
-KeptBins search_range(const double* counts, size_t bins) {
+KeptBins search_range(const double* counts, size_t bins, Search search) {
+  if (search == Search::approximate) {
+    record_trace(scalar_table(), "approximate search");
+    return search_approximately(counts, bins);
+  }
   const KernelTable& table = active_table();
   record_trace(table, "exact search");
-  return trim_while_error_falls(counts, bins, [&](KeptBins kept) {
+  return trim_while_error_falls(counts, bins, [&](KeptBins kept, double) {
     return table.histogram_error(counts, bins, kept.first, kept.last);
   });
 }

@@ -9,6 +9,8 @@ struct KeptBins {
   size_t first, last;
 };
 
-KeptBins search_range(const double* counts, size_t bins);
+enum class Search { exact, approximate };
+
+KeptBins search_range(const double* counts, size_t bins, Search search);
 
 }  // namespace opbench

@@ -28,7 +28,8 @@ void parallel_for(size_t count, size_t grain, Body&& body) {
   });
 }
 
-// Below twice this many elements, a streaming kernel ends before a helper would pay off.
+// Below twice this many floats, or bytes, a streaming kernel ends before a helper would pay off.
 constexpr size_t kStreamingGrain = size_t{1} << 19;
+constexpr size_t kByteGrain = size_t{1} << 21;
 
 }  // namespace opbench

@@ -34,4 +34,44 @@ struct Range {
 // Equal neighbours would wait on one counter, so binning spreads them over several histograms.
 constexpr size_t kHistogramCopies = 4;
 
+// What a per-tensor quantized value stands for: (value - zero_point) * scale.
+struct Affine {
+  double scale;
+  int32_t zero_point;
+};
+
+// For add, out = (a * a_scale + b * b_scale) * multiplier; for mul, a * b * multiplier.
+struct BinaryParams {
+  int32_t a_zero, b_zero, out_zero;
+  float a_scale, b_scale, multiplier;
+};
+
+// Input is [images][height][width][channels]. A contiguous tensor has one channel per image.
+struct PoolShape {
+  size_t images, height, width, channels, out_height, out_width;
+};
+
+struct PoolPlan {
+  PoolShape shape;
+  const uint8_t *in, *in_end;
+  uint8_t* out;
+  const Span *rows, *columns;  // the windows
+  bool is_signed, is_even;     // even: the windows are all alike and do not overlap
+};
+
+// The most bytes whose mean float32 is sure to round correctly, and whose sum fits 32 bits.
+constexpr size_t kLargestFloatWindow = 65535;
+constexpr size_t kLargest32BitWindow = size_t{1} << 24;
+
+// pool_planes divides its sums in batches of at least this many.
+constexpr size_t kPoolBatch = 512;
+constexpr size_t kPoolPadding = 64;
+
+struct PoolScratch {
+  uint32_t* prefixes;  // width + kPoolPadding
+  uint32_t* bases;     // width / 4 + kPoolPadding
+  uint32_t* sums;      // out_width + kPoolBatch + kPoolPadding
+  float* areas;        // as many as sums
+};
+
 }  // namespace opbench

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import Array, QType, to_numpy
+from .._arguments import Array, QType, qtype_stored_as, to_numpy
+from .._quantized import Quantized, QuantizedLike, per_tensor_parts
 
 
 def float32_input(x: Any) -> Array:
@@ -13,6 +14,33 @@ def float32_input(x: Any) -> Array:
     if array.dtype.newbyteorder("=") != np.float32:
         raise TypeError(f"expected float32 input, not {array.dtype}")
     return array
+
+
+def observable(x: Any) -> Array:
+    values = float32_input(x)
+    if np.isnan(values).any():
+        raise ValueError("cannot observe NaN")
+    return values
+
+
+def real(number: Any) -> float:
+    if isinstance(number, str | bytes):
+        raise TypeError(f"must be real number, not {type(number).__name__}")
+    return float(number)
+
+
+def tensor_qparams(scale: Any, zero_point: Any, qtype: QType) -> tuple[float, int]:
+    scale, zero_point = real(scale), real(zero_point)
+    check_qparams([scale], [zero_point], qtype)
+    return scale, int(zero_point)
+
+
+def byte_tensor(q: QuantizedLike) -> tuple[Quantized, QType]:
+    given, scale, zero_point = per_tensor_parts(q)
+    values = to_numpy(given)
+    if (qtype := qtype_stored_as(values)).name == "qint32":
+        raise TypeError("expected quint8 or qint8 values, not qint32")
+    return Quantized(values, *tensor_qparams(scale, zero_point, qtype)), qtype
 
 
 def checked_axis(axis: int, rank: int) -> int:

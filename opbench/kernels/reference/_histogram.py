@@ -6,9 +6,9 @@ import numpy as np
 
 from .._arguments import Array
 from .._observer_state import HistogramState
-from ._checks import float32_input
+from ._checks import observable
 from ._qparams import qparams_for
-from ._range_search import search_range
+from ._range_search import approximate_error, quantization_error, search_range
 
 Batch = TypeVar("Batch")
 
@@ -19,9 +19,7 @@ class HistogramObserver(HistogramState):
     """Chooses the range with the least quantization error, which may leave out outliers."""
 
     def __call__(self, x: Batch) -> Batch:
-        values = float32_input(x).ravel()
-        if np.isnan(values).any():
-            raise ValueError("cannot observe NaN")
+        values = observable(x).ravel()
         values = values[np.isfinite(values)]
         if values.size == 0:
             return x
@@ -37,7 +35,8 @@ class HistogramObserver(HistogramState):
     def calculate_qparams(self) -> tuple[float, int]:
         if self.min_val > self.max_val:
             return 1.0, 0
-        first, last = search_range(self._counts.tolist())
+        error_of = approximate_error if self._approximate else quantization_error
+        first, last = search_range(self._counts.tolist(), error_of)
 
         def in_precision(real: Any) -> tuple[float, int] | None:
             lo, hi = self._range.astype(real)

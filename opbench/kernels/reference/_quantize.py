@@ -4,9 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import Array, QType, qtype_of
-from .._quantized import Quantized
-from ._checks import channel_qparams, checked_axis, float32_input
+from .._arguments import Array, QType, qtype_of, qtype_stored_as, to_numpy
+from .._quantized import Quantized, QuantizedLike, as_quantized
+from ._checks import channel_qparams, checked_axis, float32_input, tensor_qparams
+
+
+def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) -> Quantized:
+    qtype = qtype_of(dtype)
+    x = float32_input(x)
+    scale, zero_point = tensor_qparams(scale, zero_point, qtype)
+    return Quantized(to_levels(x, 1 / np.float32(scale), zero_point, qtype), scale, zero_point)
 
 
 def quantize_per_channel(
@@ -19,6 +26,24 @@ def quantize_per_channel(
     multipliers = 1 / along(axis, x.ndim, scales).astype(np.float32)
     values = to_levels(x, multipliers, along(axis, x.ndim, zero_points), qtype)
     return Quantized(values, scales, zero_points, axis)
+
+
+def dequantize(q: QuantizedLike) -> Array:
+    q = as_quantized(q)
+    values = to_numpy(q.values)
+    qtype = qtype_stored_as(values)
+    if q.axis is None:
+        scale, zero_point = map(np.array, tensor_qparams(q.scale, q.zero_point, qtype))
+    else:
+        axis = checked_axis(q.axis, values.ndim)
+        per_channel = channel_qparams(q.scale, q.zero_point, values.shape[axis], qtype)
+        scale, zero_point = (along(axis, values.ndim, each) for each in per_channel)
+    x = np.empty_like(values, np.float32)
+    with np.errstate(all="ignore"):
+        x[...] = (values.astype(np.int64) - zero_point).astype(np.float32) * scale.astype(
+            np.float32
+        )
+    return x
 
 
 def along(axis: int, rank: int, per_channel: Array) -> Array:

@@ -29,6 +29,26 @@ def quantization_error(counts: Sequence[float], first: int, last: int) -> float:
     return list(accumulate(sums))[-1]
 
 
+def approximate_error(counts: Sequence[float], first: int, last: int) -> float:
+    """Takes the mass inside for evenly spread, and charges the rest its squared distance."""
+
+    def trimmed(outermost_first: Sequence[float]) -> tuple[float, float]:
+        mass = first_moment = second_moment = 0.0
+        for i, count in enumerate(outermost_first):
+            mass += count
+            first_moment += count * (i + 0.5)
+            second_moment += count * (i + 0.5) * (i + 0.5)
+        cut = len(outermost_first)
+        return mass, second_moment - 2 * cut * first_moment + cut * cut * mass
+
+    (below, low_distance), (above, high_distance) = (
+        trimmed(counts[:first]),
+        trimmed(counts[:last:-1]),
+    )
+    step, total = (last - first + 1) / LEVELS, list(accumulate(counts))[-1]
+    return step * step / 12 * (total - below - above) + (low_distance + high_distance)
+
+
 def search_range(
     counts: Sequence[float], error_of: ErrorFunction = quantization_error
 ) -> tuple[int, int]:

@@ -1,11 +1,16 @@
 """What really ran: the inputs, the code path and where the code came from."""
 
 import functools
+import importlib.metadata
+import json
+import math
 import os
 import platform
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+from urllib.parse import unquote, urlparse
 
 from ...suite.benchmark import Benchmark
 from .launch import is_environment, is_within
@@ -15,12 +20,14 @@ _MOST_INPUTS = 32
 
 def inputs_of(instance: Benchmark) -> dict[str, dict[str, Any]]:
     """The arrays and tensors that `setup` left on the instance. Strides count elements."""
-    found: dict[str, dict[str, Any]] = {}
-    for attribute, value in vars(instance).items():
-        for name, array in _arrays_in(attribute, value):
-            if len(found) < _MOST_INPUTS:
-                found[name] = _describe_array(array)
-    return found
+    return {
+        name: _describe_array(each) for name, each in islice(_arrays_of(instance), _MOST_INPUTS)
+    }
+
+
+def input_bytes(instance: Benchmark) -> int:
+    described = ((_describe_array(each), each.itemsize) for _, each in _arrays_of(instance))
+    return int(sum(math.prod(facts["shape"]) * width for facts, width in described))
 
 
 def take_kernel_trace() -> dict[str, str]:
@@ -68,7 +75,25 @@ def leaked_module(side: dict[str, Any]) -> str | None:
     for name, file in _module_files() if side["foreign"] else ():
         if _is_project_code(name, file, side["foreign"]) and not _is_project_code(name, file, own):
             return f"{name} was imported from {file}, which is not part of this side"
+        if side["import_dirs"] and file in _installed_copies((side["root"], *side["foreign"])):
+            return (
+                f"{name} was imported from {file}, an installed copy of this project; "
+                "run the gate from the project's own folder, so that each side is built"
+            )
     return None
+
+
+@functools.cache
+def _installed_copies(trees: tuple[str, ...]) -> set[str]:
+    """The files that `pip install FOLDER` put in the environment, for a folder in these trees."""
+    files: set[str] = set()
+    for package in importlib.metadata.distributions():
+        origin = json.loads(package.read_text("direct_url.json") or "{}")
+        is_copy = "dir_info" in origin and not origin["dir_info"].get("editable")
+        folder = os.path.realpath(unquote(urlparse(origin.get("url", "")).path))
+        if is_copy and package.name != "opbench" and any(is_within(folder, t) for t in trees):
+            files |= {_real_path(str(file.locate())) for file in package.files or []}
+    return {file for file in files if is_environment(file)}
 
 
 def _is_project_code(name: str, file: str, trees: list[str]) -> bool:
@@ -90,6 +115,11 @@ def _module_files() -> Iterator[tuple[str, str]]:
 _real_path = functools.cache(os.path.realpath)
 
 
+def _arrays_of(instance: Benchmark) -> Iterator[tuple[str, Any]]:
+    for attribute, value in vars(instance).items():
+        yield from _arrays_in(attribute, value)
+
+
 def _arrays_in(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if (torch and isinstance(value, torch.Tensor)) or (numpy and isinstance(value, numpy.ndarray)):
@@ -98,7 +128,8 @@ def _arrays_in(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any
         if torch and isinstance(value, torch.nn.Module):
             value = dict(value.named_parameters())
         if isinstance(value, list | tuple):
-            value = dict(enumerate(value[:_MOST_INPUTS]))
+            names = getattr(value, "_fields", range(_MOST_INPUTS))
+            value = dict(zip(names, value, strict=False))
         for key in list(value)[:_MOST_INPUTS] if isinstance(value, dict) else ():
             yield from _arrays_in(f"{name}[{key}]", value[key], depth + 1)
 

@@ -45,14 +45,19 @@ def return_memory() -> None:
         _libc.malloc_trim(0)
 
 
-def seed_everything() -> list[str]:
+def unseed_everything() -> None:
+    """Or every process would replay the same draws, and a rare branch might never be timed."""
+    seed_everything(random.SystemRandom().getrandbits(32))
+
+
+def seed_everything(seed: int = SEED) -> list[str]:
     """Returns the libraries that were there to be seeded."""
-    random.seed(SEED)
+    random.seed(seed)
     present: list[str] = [name for name in ("numpy", "torch") if name in sys.modules]
     if "numpy" in present:
-        importlib.import_module("numpy.random").seed(SEED)
+        importlib.import_module("numpy.random").seed(seed)
     if "torch" in present:
-        sys.modules["torch"].manual_seed(SEED)
+        sys.modules["torch"].manual_seed(seed)
     return present
 
 

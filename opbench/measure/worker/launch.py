@@ -28,8 +28,13 @@ class SideFinder:
         if inner:
             return PathFinder.find_spec(name, path) if top in self._provided else None
         spec = PathFinder.find_spec(name, self._import_dirs)
-        if spec is None or spec.loader is None or name in sys.stdlib_module_names:
+        if spec is None or name in sys.stdlib_module_names:
             return None
+        if spec.loader is None:  # a bare folder: part of a namespace package, or just a folder
+            spec = PathFinder.find_spec(name, [*self._import_dirs, *sys.path])
+            if spec is None or spec.loader is not None:
+                return None
+            spec.submodule_search_locations = list(spec.submodule_search_locations or [])
         self._provided.add(name)
         return spec
 

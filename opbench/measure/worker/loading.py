@@ -6,12 +6,14 @@ import itertools
 import os
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ...suite.annotations import describe_setup
 from ...suite.benchmark import Benchmark, variants_of
 from ...suite.registry import registered
 from ...suite.sources import BUNDLED
+from .launch import is_environment
 
 _numbers = itertools.count()
 
@@ -23,6 +25,7 @@ def load_source(source: str) -> list[type[Benchmark]]:
         importlib.import_module(source)
         return [each for each in registered if each.__module__.startswith(source)]
     module = _import_file(Path(source))
+    _require_own_siblings(module, Path(source))
     named = {id(value) for value in vars(module).values()}
     return [
         each
@@ -36,8 +39,22 @@ def describe(benchmark: type[Benchmark]) -> dict[str, Any]:
         "name": benchmark.__name__,
         "file": _file_of(sys.modules.get(benchmark.__module__)),
         "variants": {name: each.default for name, each in variants_of(benchmark).items()},
+        "declares_bytes": hasattr(benchmark, "bytes_moved"),
         **describe_setup(benchmark),
     }
+
+
+def _require_own_siblings(module: object, file: Path) -> None:
+    """Two folders may each have a helpers.py, but a process can hold only one."""
+    values = vars(module).values()
+    names = {
+        v.__name__ if isinstance(v, ModuleType) else getattr(v, "__module__", None) for v in values
+    }
+    for name in sys.modules.keys() & set(map(str, names)):
+        sibling, found = file.with_name(f"{name}.py"), _file_of(sys.modules[name])
+        is_elsewhere = os.path.isfile(found) and not is_environment(found)
+        if is_elsewhere and sibling.is_file() and sibling.read_bytes() != Path(found).read_bytes():
+            raise ImportError(f"it got {found} in place of its own {name}.py; rename one of them")
 
 
 def _file_of(module: object) -> str:

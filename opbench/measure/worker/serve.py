@@ -16,7 +16,7 @@ _OWN_FILES = (os.path.dirname(__file__), "<frozen importlib", "importlib" + os.s
 
 def serve(config: dict[str, Any]) -> None:
     prepare_process(config["parent"])
-    session, pid = Session(config["threads"], config["side"]), os.getpid()
+    session, pid = Session(config["threads"], config["sweep_bytes"], config["side"]), os.getpid()
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:

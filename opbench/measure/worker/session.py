@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from ...suite.annotations import arguments_for
-from ...suite.benchmark import REFERENCE, Benchmark, Timed, variants_of
+from ...suite.benchmark import LIMIT, REFERENCE, Benchmark, Timed, variants_of
 from ...suite.sources import BUNDLED
-from . import facts, hygiene
+from . import facts, hygiene, memory
 from .loading import describe, load_source
 from .outputs import Incomparable, assert_matches, snapshot
 from .timing import Timer
 
 
 class Session:
-    def __init__(self, threads: int, side: dict[str, Any]) -> None:
-        self._threads, self._side = threads, side
+    def __init__(self, threads: int, sweep_bytes: int, side: dict[str, Any]) -> None:
+        self._threads, self._sweep_bytes, self._side = threads, sweep_bytes, side
         self._classes: dict[str, type[Benchmark]] = {}
         self._timers: dict[int, Timer] = {}
         self._expected: Any = None
@@ -53,13 +53,16 @@ class Session:
         inputs = facts.inputs_of(instance)
         timed = _timed(instance, variant)
         output, ran = self._first_call(timed, variant)
+        hygiene.unseed_everything()
+        if self._sweep_bytes:
+            timed = memory.with_cold_caches(timed, self._sweep_bytes)
         is_again, self._timers[job] = job in self._timers, Timer(timed)
         if is_again:  # only now, so that the new arrays could not take the old ones' place
             hygiene.return_memory()
         if to_check:
             self._to_check = (instance, variant, output)
-        moved = instance.bytes_moved() if hasattr(instance, "bytes_moved") else None
-        return {"inputs": inputs, "ran": ran, "bytes_moved": None if moved is None else int(moved)}
+        traffic = memory.traffic_of(instance)
+        return {"inputs": inputs, "ran": ran, "bytes_moved": traffic and sum(traffic)}
 
     def check(self) -> tuple[str, str | None]:
         """Judges the output of the last `prepare`: the result's `check` and its reason."""
@@ -116,6 +119,8 @@ class Session:
 
 
 def _timed(instance: Benchmark, variant: str) -> Timed:
+    if variant == LIMIT:
+        return memory.streaming(instance)
     made = getattr(instance, variants_of(type(instance))[variant].method)()
     timed = made if isinstance(made, Timed) else Timed(made)
     if not callable(timed.call):

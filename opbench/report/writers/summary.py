@@ -2,12 +2,19 @@
 
 from typing import Any
 
-from ..model import Identified, Result
+from ..model import Identified, Report, Result
 from ..rows import case_rows
 from .grid import show_factor, show_time
 
-HEADINGS = ["variant", "best", "median", "vs torch", "vs reference", "check", "notes"]
-NUMERIC = range(1, 5)
+
+def headings(with_memory: bool) -> list[str]:
+    """All but the first and the last two are numbers."""
+    memory = ["GB/s", "% of limit"] if with_memory else []
+    return ["variant", "best", "median", "vs torch", "vs reference", *memory, "check", "notes"]
+
+
+def has_memory_figures(report: Report) -> bool:
+    return any(result.bytes_moved for result in report.results)
 
 
 def case_title(result: Identified) -> str:
@@ -20,7 +27,7 @@ def case_title(result: Identified) -> str:
     return result.name + (f" ({', '.join(filter(None, unusual))})" if any(unusual) else "")
 
 
-def case_cells(case: list[Result]) -> list[list[str]]:
+def case_cells(case: list[Result], with_memory: bool) -> list[list[str]]:
     return [
         [
             row["variant"],
@@ -28,11 +35,17 @@ def case_cells(case: list[Result]) -> list[list[str]]:
             show_time(row["median_us"]),
             show_factor(row["speedup_over_torch"]),
             show_factor(row["speedup_over_reference"]),
+            *(_memory_cells(row) if with_memory else []),
             _outcome(row),
             row["reason"] or _what_ran(row),
         ]
         for row in case_rows(case)
     ]
+
+
+def _memory_cells(row: dict[str, Any]) -> list[str]:
+    rate, share = row["gb_per_s"], row["share_of_limit"]
+    return ["-" if rate is None else f"{rate:.1f}", "-" if share is None else f"{share:.0%}"]
 
 
 def _outcome(row: dict[str, Any]) -> str:

@@ -8,11 +8,15 @@ from .grid import aligned, one_line
 
 
 def write_report(report: Report) -> str:
-    rows: list[list[str] | str] = [["case, variant", *summary.HEADINGS[1:]]]
+    with_memory = summary.has_memory_figures(report)
+    headings = ["case, variant", *summary.headings(with_memory)[1:]]
+    rows: list[list[str] | str] = [headings]
     for case in by_case(report.results):
         rows.append(summary.case_title(case[0]))
-        rows += [["  " + variant, *rest] for variant, *rest in summary.case_cells(case)]
-    return aligned(rows, summary.NUMERIC)
+        rows += [
+            ["  " + variant, *rest] for variant, *rest in summary.case_cells(case, with_memory)
+        ]
+    return aligned(rows, range(1, len(headings) - 2))
 
 
 def write_comparison(comparison: Comparison) -> str:

@@ -1,9 +1,13 @@
 #include "python/arrays.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "quantize.h"
 
 namespace opbench::python {
 namespace {
@@ -66,8 +70,58 @@ Array Array::empty_vector(size_t length, int numpy_type) {
   return Array(PyArray_SimpleNew(1, &shape, numpy_type));
 }
 
-Array Array::empty_like(int numpy_type) const {
-  return Array(PyArray_NewLikeArray(raw(), NPY_KEEPORDER, PyArray_DescrFromType(numpy_type), 0));
+Array Array::dense_quantized(nb::handle source) {
+  const Array array = from(source);
+  array.qtype();
+  return array.densified();
+}
+
+QType Array::qtype() const {
+  for (QType type : {QType::quint8, QType::qint8, QType::qint32}) {
+    if (PyArray_TYPE(raw()) == numpy_type_of(type)) return type;
+  }
+  if (PyArray_EquivTypenums(PyArray_TYPE(raw()), NPY_INT32)) return QType::qint32;
+  const nb::str rule("quantized values must be uint8, int8 or int32, not {}");
+  throw nb::type_error(rule.format(object_.attr("dtype")).c_str());
+}
+
+Array Array::empty_like(int numpy_type, const npy_intp* shape) const {
+  const int rank = PyArray_NDIM(raw());
+  if (!shape) shape = PyArray_DIMS(raw());
+  int order[NPY_MAXDIMS];
+  axes_slowest_first(order);
+  npy_intp strides[NPY_MAXDIMS], bytes = numpy_type == NPY_UINT8 || numpy_type == NPY_INT8 ? 1 : 4;
+  for (int i = rank - 1; i >= 0; --i) {
+    strides[order[i]] = bytes;
+    if (__builtin_mul_overflow(bytes, std::max<npy_intp>(shape[order[i]], 1), &bytes) ||
+        bytes > NPY_MAX_INTP / 2) {
+      throw std::bad_alloc();
+    }
+  }
+  const auto make = [&](void* data) {
+    return Array(PyArray_New(&PyArray_Type, rank, shape, numpy_type, strides, data, 0,
+                             data ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  };
+  // NumPy aligns to 16 bytes, and vector stores that straddle cache lines run at half speed.
+  constexpr npy_intp kLine = 64, kWorthAligning = 8192;
+  if (bytes < kWorthAligning || size() == 0) return make(nullptr);
+  const Array owner = empty_vector(static_cast<size_t>(bytes + kLine), NPY_UINT8);
+  uint8_t* start = owner.data<uint8_t>();
+  Array view = make(start + -reinterpret_cast<uintptr_t>(start) % kLine);
+  if (PyArray_SetBaseObject(view.raw(), owner.object().inc_ref().ptr()) < 0)
+    throw nb::python_error();
+  return view;
+}
+
+void Array::axes_slowest_first(int* order) const {
+  const int rank = PyArray_NDIM(raw());
+  std::iota(order, order + rank, 0);
+  if (PyArray_IS_C_CONTIGUOUS(raw())) return;
+  std::sort(order, order + rank, [&](int a, int b) {
+    const npy_intp first = std::abs(PyArray_STRIDE(raw(), a)),
+                   second = std::abs(PyArray_STRIDE(raw(), b));
+    return first != second ? first > second : a < b;
+  });
 }
 
 bool Array::is_dense() const {
@@ -110,6 +164,24 @@ ChannelLayout Array::layout_along(int axis) const {
   if (channels == 1) return {1, 1, count};
   const size_t inner = static_cast<size_t>(PyArray_STRIDE(raw(), axis) / PyArray_ITEMSIZE(raw()));
   return {count / (channels * inner), channels, inner};
+}
+
+double real_number(nb::handle source) {
+  const double value = PyFloat_AsDouble(source.ptr());
+  if (value == -1 && PyErr_Occurred()) throw nb::python_error();
+  return value;
+}
+
+Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type) {
+  const double wide = real_number(scale);
+  checked_scale(wide);
+  return {wide, checked_zero_point(real_number(zero_point), type)};
+}
+
+ByteTensor::ByteTensor(nb::handle given_values, nb::handle scale, nb::handle zero_point)
+    : values(Array::dense_quantized(given_values)), type(values.qtype()) {
+  if (type == QType::qint32) throw nb::type_error("expected quint8 or qint8 values, not qint32");
+  affine = checked_affine(scale, zero_point, type);
 }
 
 int numpy_type_of(QType type) {

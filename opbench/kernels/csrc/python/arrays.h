@@ -11,7 +11,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include <optional>
+#include <unistd.h>
 
 #include "types.h"
 
@@ -27,13 +27,19 @@ class Array {
   // `source`, an array or CPU tensor, if it is dense in some axis order; otherwise a dense copy.
   static Array dense_float32(nb::handle source);
 
+  static Array dense_quantized(nb::handle source);
+
   // A fresh float64 copy of a one-dimensional sequence, array or tensor.
   static Array float64_copy(nb::handle source, const char* name);
 
   static Array empty_vector(size_t length, int numpy_type);
 
-  // Uninitialized, with this array's shape and axis order.
-  Array empty_like(int numpy_type) const;
+  // Uninitialized, with this array's axis order, and its shape unless another is given.
+  Array empty_like(int numpy_type, const npy_intp* shape = nullptr) const;
+  void axes_slowest_first(int* order) const;
+
+  // Raises TypeError unless the dtype is one that quantized values are stored as.
+  QType qtype() const;
 
   // Raises ValueError for an axis out of range; negative ones count from the end.
   int checked_axis(nb::handle given) const;
@@ -58,15 +64,41 @@ class Array {
 
 int numpy_type_of(QType type);
 
+double real_number(nb::handle source);
+Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type);
+
+// The checked parts of a per-tensor Quantized of 8-bit values.
+struct ByteTensor {
+  ByteTensor(nb::handle given_values, nb::handle scale, nb::handle zero_point);
+
+  Array values;
+  QType type;
+  Affine affine;
+};
+
+// The arguments for a Quantized.
+inline nb::tuple quantized_parts(const Array& values, Affine affine) {
+  return nb::make_tuple(values.object(), affine.scale, affine.zero_point);
+}
+
 // Releases the GIL for work that takes much longer than getting it back.
 class ReleaseGilIfLarge {
  public:
-  explicit ReleaseGilIfLarge(size_t elements) {
-    if (elements >= size_t{1} << 16) released_.emplace();
+  explicit ReleaseGilIfLarge(size_t elements)
+      : state_(elements >= size_t{1} << 16 ? PyEval_SaveThread() : nullptr) {}
+  ReleaseGilIfLarge(const ReleaseGilIfLarge&) = delete;
+
+  ~ReleaseGilIfLarge() {
+    try {
+      if (state_) PyEval_RestoreThread(state_);
+    } catch (...) {
+      // Python is exiting and ends this daemon thread by unwinding, which would abort the process.
+      for (;;) pause();
+    }
   }
 
  private:
-  std::optional<nb::gil_scoped_release> released_;
+  PyThreadState* state_;
 };
 
 }  // namespace opbench::python

@@ -11,6 +11,27 @@ using namespace opbench;
 namespace nb = nanobind;
 using OptionalName = std::optional<std::string>;
 
+namespace {
+
+// Cut among threads as a kernel of this size would be.
+void stream(nb::handle source, nb::handle destination) {
+  const python::Array in = python::Array::dense_quantized(source);
+  const python::Array out = python::Array::dense_quantized(destination);
+  if (!PyArray_ISWRITEABLE(out.raw())) throw nb::value_error("the destination is read-only");
+  const size_t lines = std::max(in.size(), out.size()) / 64 + 1;
+  const KernelTable& table = *supported_tables().back();
+  parallel_for(lines, kByteGrain / 64, [&](Span span) {
+    const auto offset = [&](size_t bytes, size_t line) {
+      return line == lines ? bytes : static_cast<size_t>(1.0 * line / lines * bytes) / 64 * 64;
+    };
+    const size_t read = offset(in.size(), span.begin), written = offset(out.size(), span.begin);
+    table.stream(in.data<uint8_t>() + read, offset(in.size(), span.end) - read,
+                 out.data<uint8_t>() + written, offset(out.size(), span.end) - written);
+  });
+}
+
+}  // namespace
+
 NB_MODULE(_native, module) {
   if (_import_array() < 0) throw nb::python_error();
 
@@ -36,7 +57,10 @@ NB_MODULE(_native, module) {
     return found;
   });
   module.def("set_num_threads", set_num_threads);
+  module.def("stream", stream);
 
   python::bind_quantize(module);
+  python::bind_elementwise(module);
+  python::bind_pool(module);
   python::bind_observers(module);
 }

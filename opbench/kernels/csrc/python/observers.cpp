@@ -1,6 +1,8 @@
 // An observer's state is NumPy arrays that Python owns, so copying and pickling need no help.
 #include <stdexcept>
+#include <string>
 
+#include "channel_ranges.h"
 #include "histogram.h"
 #include "min_max.h"
 #include "python/bindings.h"
@@ -19,7 +21,61 @@ Array state_array(nb::handle source, int numpy_type, size_t least_size) {
   throw std::invalid_argument("the observer's state is damaged");
 }
 
-bool same(Range a, Range b) { return a.lo == b.lo && a.hi == b.hi; }
+Observed range_of(const Array& x) {
+  const ReleaseGilIfLarge released(x.size());
+  return finite_range(x.data<float>(), x.size());
+}
+
+void observe_range(nb::handle source, nb::handle range_state) {
+  const Range batch = range_of(Array::dense_float32(source)).range;
+  Range& range = *state_array(range_state, NPY_FLOAT32, 2).data<Range>();
+  range = join(range, batch);
+}
+
+nb::tuple range_qparams(nb::handle range_state, int32_t min_level, int32_t max_level,
+                        bool symmetric) {
+  const Range range = *state_array(range_state, NPY_FLOAT32, 2).data<Range>();
+  const Qparams chosen = choose_qparams(range, {{min_level, max_level}, symmetric});
+  return nb::make_tuple(chosen.scale, chosen.zero_point);
+}
+
+// Takes the observer, since the first batch replaces its state, and that must happen under the GIL.
+void observe_channels(nb::handle source, nb::handle axis, nb::handle observer) {
+  const Array x = Array::dense_float32(source);
+  const ChannelLayout layout = x.layout_along(x.checked_axis(axis));
+  if (x.size() == 0) return;
+  std::vector<Range> batch;
+  {
+    const ReleaseGilIfLarge released(x.size());
+    batch = channel_ranges(x.data<float>(), layout);
+  }
+  Array state = state_array(nb::getattr(observer, "_ranges"), NPY_FLOAT32, 0);
+  if (state.size() == 0) {
+    state = Array::empty_vector(2 * batch.size(), NPY_FLOAT32);
+    std::fill_n(state.data<Range>(), batch.size(), kEmptyRange);
+    nb::setattr(observer, "_ranges", state.object());
+  } else if (state.size() != 2 * batch.size()) {
+    throw std::invalid_argument("the batch has " + std::to_string(batch.size()) +
+                                " channels, but earlier ones had " +
+                                std::to_string(state.size() / 2));
+  }
+  std::transform(batch.begin(), batch.end(), state.data<Range>(), state.data<Range>(), join);
+}
+
+nb::tuple channel_qparams(nb::handle range_state, int32_t min_level, int32_t max_level,
+                          bool symmetric) {
+  const Array state = state_array(range_state, NPY_FLOAT32, 0);
+  const size_t channels = state.size() / 2, length = std::max<size_t>(channels, 1);
+  const Array scales = Array::empty_vector(length, NPY_FLOAT64);
+  const Array zero_points = Array::empty_vector(length, NPY_INT64);
+  for (size_t i = 0; i < length; ++i) {
+    const Range range = channels ? state.data<Range>()[i] : kEmptyRange;
+    const Qparams chosen = choose_qparams(range, {{min_level, max_level}, symmetric});
+    scales.data<double>()[i] = chosen.scale;
+    zero_points.data<int64_t>()[i] = chosen.zero_point;
+  }
+  return nb::make_tuple(scales.object(), zero_points.object());
+}
 
 void observe_histogram(nb::handle source, nb::handle range_state, nb::handle count_state) {
   const Array x = Array::dense_float32(source);
@@ -28,34 +84,34 @@ void observe_histogram(nb::handle source, nb::handle range_state, nb::handle cou
   Range& range = *ranges.data<Range>();
   const size_t bins = counts.size();
 
-  Observed batch;
-  {
-    const ReleaseGilIfLarge released(x.size());
-    batch = finite_range(x.data<float>(), x.size());
-  }
+  const Observed batch = range_of(x);
   if (is_empty(batch.range)) return;
 
+  double* totals = counts.data<double>();
+  if (x.size() <= kFewValues) {
+    range = widen_histogram(totals, bins, range, batch.range);
+    return count_few(x.data<float>(), x.size(), range, bins, totals);
+  }
+
   // The state changes only under the GIL. If another thread widens it meanwhile, count again.
-  Range wider;
+  Range counted;
   std::vector<double> added;
   do {
-    wider = join(range, batch.range);
+    counted = join(range, batch.range);
     const ReleaseGilIfLarge released(x.size());
-    added = count_batch(x.data<float>(), x.size(), batch.has_infinity, wider, bins);
-  } while (!same(wider, join(range, batch.range)));
-
-  double* totals = counts.data<double>();
-  if (!is_empty(range) && !same(range, wider)) rebin(totals, bins, range, wider);
-  range = wider;
+    added = count_batch(x.data<float>(), x.size(), batch.has_infinity, counted, bins);
+  } while (!same(counted, join(range, batch.range)));
+  range = widen_histogram(totals, bins, range, batch.range);
   for (size_t bin = 0; bin < bins; ++bin) totals[bin] += added[bin];
 }
 
 nb::tuple histogram_qparams(nb::handle range_state, nb::handle count_state, int32_t min_level,
-                            int32_t max_level, bool symmetric) {
+                            int32_t max_level, bool symmetric, bool approximate) {
   const Range range = *state_array(range_state, NPY_FLOAT32, 2).data<Range>();
   const Array counts = state_array(count_state, NPY_FLOAT64, 1);
   if (is_empty(range)) return nb::make_tuple(1.0, 0);
-  const KeptBins kept = search_range(counts.data<double>(), counts.size());
+  const KeptBins kept = search_range(counts.data<double>(), counts.size(),
+                                     approximate ? Search::approximate : Search::exact);
   const Qparams chosen =
       choose_qparams(range, counts.size(), kept, {{min_level, max_level}, symmetric});
   return nb::make_tuple(chosen.scale, chosen.zero_point);
@@ -64,8 +120,12 @@ nb::tuple histogram_qparams(nb::handle range_state, nb::handle count_state, int3
 }  // namespace
 
 void bind_observers(nb::module_& module) {
-  module.def("observe_histogram", observe_histogram);
-  module.def("histogram_qparams", histogram_qparams);
+  define(module, "observe_range", observe_range);
+  define(module, "range_qparams", range_qparams);
+  define(module, "observe_channels", observe_channels);
+  define(module, "channel_qparams", channel_qparams);
+  define(module, "observe_histogram", observe_histogram);
+  define(module, "histogram_qparams", histogram_qparams);
 }
 
 }  // namespace opbench::python

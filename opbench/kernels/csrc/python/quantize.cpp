@@ -14,15 +14,15 @@ namespace {
 struct ChannelArguments {
   ChannelArguments(nb::handle given_scales, nb::handle given_zero_points, size_t channels,
                    QType type)
-      : scales(Array::float64_copy(given_scales, "scales")),
-        narrow_scales(channels),
-        zero_points(channels) {
+      : scales(Array::float64_copy(given_scales, "scales")) {
     const Array wide = Array::float64_copy(given_zero_points, "zero points");
     if (scales.size() != channels || wide.size() != channels) {
       throw std::invalid_argument("the axis has " + std::to_string(channels) +
                                   " channels, but there are " + std::to_string(scales.size()) +
                                   " scales and " + std::to_string(wide.size()) + " zero points");
     }
+    narrow_scales.resize(channels);
+    zero_points.resize(channels);
     for (size_t i = 0; i < channels; ++i) {
       narrow_scales[i] = checked_scale(scales.data<double>()[i]);
       zero_points[i] = checked_zero_point(wide.data<double>()[i], type);
@@ -59,10 +59,45 @@ nb::tuple quantize_per_channel(nb::handle source, nb::handle scales, nb::handle 
                         kept_zero_points.object(), axis);
 }
 
+nb::tuple quantize_per_tensor(nb::handle source, nb::handle scale, nb::handle zero_point,
+                              int type_code) {
+  const auto type = static_cast<QType>(type_code);
+  const Array x = Array::dense_float32(source);
+  const Affine affine = checked_affine(scale, zero_point, type);
+  const float multiplier = 1.f / checked_scale(affine.scale);
+  const ChannelParams params{{1, 1, x.size()}, &multiplier, &affine.zero_point};
+  return nb::make_tuple(quantized(x, type, params), affine.scale, affine.zero_point);
+}
+
+nb::object dequantized(const Array& q, const ChannelParams& params) {
+  const QType type = q.qtype();
+  const Array out = q.empty_like(NPY_FLOAT32);
+  {
+    const ReleaseGilIfLarge released(q.size());
+    dequantize(q.data<void>(), out.data<float>(), type, params);
+  }
+  return out.object();
+}
+
+nb::object dequantize_any(nb::handle values, nb::handle scale, nb::handle zero_point,
+                          nb::handle axis) {
+  const Array q = Array::dense_quantized(values);
+  if (axis.is_none()) {
+    const Affine affine = checked_affine(scale, zero_point, q.qtype());
+    const float narrow = checked_scale(affine.scale);
+    return dequantized(q, {{1, 1, q.size()}, &narrow, &affine.zero_point});
+  }
+  const ChannelLayout layout = q.layout_along(q.checked_axis(axis));
+  const ChannelArguments channels(scale, zero_point, layout.channels, q.qtype());
+  return dequantized(q, {layout, channels.narrow_scales.data(), channels.zero_points.data()});
+}
+
 }  // namespace
 
 void bind_quantize(nb::module_& module) {
-  module.def("quantize_per_channel", quantize_per_channel);
+  define(module, "quantize_per_tensor", quantize_per_tensor);
+  define(module, "dequantize", dequantize_any);
+  define(module, "quantize_per_channel", quantize_per_channel);
 }
 
 }  // namespace opbench::python

@@ -11,6 +11,10 @@ using F32 = float __attribute__((vector_size(32)));
 using I32 = int32_t __attribute__((vector_size(32)));
 using U32 = uint32_t __attribute__((vector_size(32)));
 using F64 = double __attribute__((vector_size(32)));
+using U8 = uint8_t __attribute__((vector_size(32)));
+using I8 = int8_t __attribute__((vector_size(32)));
+
+constexpr bool kFlushesDenormals = false;
 
 inline I32 truncate(F32 value) { return I32(_mm256_cvttps_epi32(value)); }
 
@@ -45,6 +49,58 @@ inline void store_bytes(Byte* out, const I32 (&values)[4]) {
   // Packing works within 128-bit lanes; this restores the order.
   const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(bytes, order));
+}
+
+inline I32 round_tame(F32 value) { return I32(_mm256_cvtps_epi32(value)); }
+
+inline F32 to_float(I32 value) { return _mm256_cvtepi32_ps(__m256i(value)); }
+
+// Both halves convert exactly, so the sum rounds once.
+inline F32 to_float(U32 value) {
+  return to_float(I32(value >> 16)) * 65536.f + to_float(I32(value & 0xffff));
+}
+
+template <class Byte>
+inline I32 load_bytes(const Byte* from) {
+  const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
+  return I32(Byte(-1) < 0 ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+}
+
+inline void store_low_halves(uint8_t* out, U32 value) {
+  const __m256i low = __m256i(value & 0xffff);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
+                   _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+}
+
+inline U32 sum_bytes(U32 value) { return U32(_mm256_sad_epu8(__m256i(value), __m256i{})); }
+
+inline uint32_t sum_lanes(U32 value) {
+  __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(__m256i(value)),
+                              _mm256_extracti128_si256(__m256i(value), 1));
+  sum = _mm_add_epi32(sum, _mm_srli_si128(sum, 8));
+  return static_cast<uint32_t>(_mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_srli_si128(sum, 4))));
+}
+
+// A shuffle looks up 16 entries, and gives 0 for a negative index. Each half of the table is kept
+// as differences between its rows, so the shuffles up to an index's row cancel down to its entry.
+template <class Use>
+inline void with_table(const uint8_t* entries, Use use) {
+  const auto row = [entries](int at) {
+    const auto* from = reinterpret_cast<const __m128i*>(entries + 16 * at);
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+  };
+  __m256i differences[16];
+  for (int at = 0; at < 16; ++at) differences[at] = at % 8 ? row(at) ^ row(at - 1) : row(at);
+  use([&differences](U8 index) {
+    __m256i found{}, low = __m256i(index), high = __m256i(index ^ 128);
+    for (int at = 0; at < 8; ++at) {
+      found ^= _mm256_shuffle_epi8(differences[at], low) ^
+               _mm256_shuffle_epi8(differences[at + 8], high);
+      low = _mm256_subs_epi8(low, _mm256_set1_epi8(16));
+      high = _mm256_subs_epi8(high, _mm256_set1_epi8(16));
+    }
+    return U8(found);
+  });
 }
 
 }  // namespace opbench::avx2

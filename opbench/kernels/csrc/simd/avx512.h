@@ -1,4 +1,5 @@
-// 512-bit x86 (F, BW, DQ and VL). scalar.h says what each function does.
+// 512-bit x86 (F, BW, DQ and VL, and VBMI where it is found). scalar.h says what each function
+// does.
 #pragma once
 
 // GCC 12 warns about the deliberately undefined operands inside its own intrinsics.
@@ -18,6 +19,10 @@ using F32 = float __attribute__((vector_size(64)));
 using I32 = int32_t __attribute__((vector_size(64)));
 using U32 = uint32_t __attribute__((vector_size(64)));
 using F64 = double __attribute__((vector_size(64)));
+using U8 = uint8_t __attribute__((vector_size(64)));
+using I8 = int8_t __attribute__((vector_size(64)));
+
+constexpr bool kFlushesDenormals = false;
 
 inline I32 truncate(F32 value) { return I32(_mm512_cvttps_epi32(value)); }
 
@@ -53,6 +58,64 @@ inline void store_bytes(Byte* out, const I32 (&values)[4]) {
   // Packing works within 128-bit lanes; this restores the order.
   const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
   _mm512_storeu_si512(out, _mm512_permutexvar_epi32(order, bytes));
+}
+
+inline I32 round_tame(F32 value) { return I32(_mm512_cvtps_epi32(value)); }
+
+inline F32 to_float(I32 value) { return _mm512_cvtepi32_ps(__m512i(value)); }
+inline F32 to_float(U32 value) { return _mm512_cvtepu32_ps(__m512i(value)); }
+
+template <class Byte>
+inline I32 load_bytes(const Byte* from) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  return I32(Byte(-1) < 0 ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+}
+
+inline void store_low_halves(uint8_t* out, U32 value) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm512_cvtepi32_epi16(__m512i(value)));
+}
+
+inline U32 sum_bytes(U32 value) { return U32(_mm512_sad_epu8(__m512i(value), __m512i{})); }
+
+inline uint32_t sum_lanes(U32 value) {
+  return static_cast<uint32_t>(_mm512_reduce_add_epi32(__m512i(value)));
+}
+
+// The first AVX-512 CPUs lack VBMI's byte permute. OPBENCH_WITHOUT_VBMI tests their path anywhere.
+inline bool has_byte_permute() {
+#ifdef OPBENCH_WITHOUT_VBMI
+  return false;
+#else
+  return __builtin_cpu_supports("avx512vbmi");
+#endif
+}
+
+// In assembly, since enabling VBMI for the compiler would let it use VBMI on every path.
+inline __m512i permute_bytes(__m512i low, __m512i index, __m512i high) {
+  asm volatile("vpermi2b %2, %1, %0" : "+v"(index) : "v"(low), "v"(high));
+  return index;
+}
+
+template <class Use>
+inline void with_table(const uint8_t* entries, Use use) {
+  const __m512i a = _mm512_loadu_si512(entries), b = _mm512_loadu_si512(entries + 64);
+  const __m512i c = _mm512_loadu_si512(entries + 128), d = _mm512_loadu_si512(entries + 192);
+  if (has_byte_permute()) {
+    return use([=](U8 bytes) {
+      const __m512i index = __m512i(bytes);
+      return U8(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index), permute_bytes(a, index, b),
+                                       permute_bytes(c, index, d)));
+    });
+  }
+  // As 128 words: half the index finds a word, and its lowest bit picks the byte.
+  using U16 = uint16_t __attribute__((vector_size(64)));
+  const auto by_words = [=](U16 index) {
+    const __m512i at = __m512i(index >> 1);
+    const U16 word = (index & 128) != 0 ? U16(_mm512_permutex2var_epi16(c, at, d))
+                                        : U16(_mm512_permutex2var_epi16(a, at, b));
+    return word >> ((index & 1) << 3);
+  };
+  use([=](U8 bytes) { return U8((by_words(U16(bytes)) & 255) | by_words(U16(bytes) >> 8) << 8); });
 }
 
 }  // namespace opbench::avx512

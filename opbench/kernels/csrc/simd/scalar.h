@@ -9,6 +9,10 @@ using F32 = float;
 using I32 = int32_t;
 using U32 = uint32_t;
 using F64 = double;
+using U8 = uint8_t;
+using I8 = int8_t;
+
+constexpr bool kFlushesDenormals = false;
 
 inline I32 truncate(F32 value) { return static_cast<I32>(value); }
 
@@ -41,6 +45,38 @@ inline void store_bytes(Byte* out, const I32 (&values)[4]) {
     const I32 raised = values[i] < lo ? lo : values[i];
     out[i] = static_cast<Byte>(raised > hi ? hi : raised);
   }
+}
+
+// As round_for_bytes. Vector paths may assume a value of less than 2^30 in size.
+inline I32 round_tame(F32 value) { return round_for_bytes(value); }
+
+inline F32 to_float(I32 value) { return static_cast<F32>(value); }
+inline F32 to_float(U32 value) { return static_cast<F32>(value); }
+
+// One byte for each lane.
+template <class Byte>
+inline I32 load_bytes(const Byte* from) {
+  return *from;
+}
+
+// Two bytes from each lane: its low 16 bits.
+inline void store_low_halves(uint8_t* out, U32 value) {
+  out[0] = static_cast<uint8_t>(value);
+  out[1] = static_cast<uint8_t>(value >> 8);
+}
+
+// Lanes whose total is the total of all the bytes.
+inline U32 sum_bytes(U32 value) {
+  const U32 pairs = (value & 0x00ff00ff) + (value >> 8 & 0x00ff00ff);
+  return (pairs & 0xffff) + (pairs >> 16);
+}
+
+inline uint32_t sum_lanes(U32 value) { return value; }
+
+// Calls use(function) with a function that looks up each byte of a U8 in 256 entries.
+template <class Use>
+inline void with_table(const uint8_t* entries, Use use) {
+  use([entries](U8 index) { return entries[index]; });
 }
 
 }  // namespace opbench::scalar

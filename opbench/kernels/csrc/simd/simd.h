@@ -64,4 +64,20 @@ inline void map_blocks(const In* in, Out* out, size_t count, Body body) {
   std::memcpy(out, padded_out, count * sizeof(Out));
 }
 
+// A vector from `from`, with zeros in place of whatever lies at or past `end`.
+inline U32 load_before(const uint8_t* from, const uint8_t* end) {
+  if (__builtin_expect(static_cast<size_t>(end - from) >= kBlock, 1)) return load<U32>(from);
+  uint8_t padded[kBlock] = {};
+  std::memcpy(padded, from, static_cast<size_t>(end - from));
+  return load<U32>(padded);
+}
+
+// Stores as much of the vector as fits before `end`.
+inline void store_before(uint8_t* to, const uint8_t* end, U32 value) {
+  if (__builtin_expect(static_cast<size_t>(end - to) >= kBlock, 1)) return store(to, value);
+  uint8_t bytes[kBlock];
+  store(bytes, value);
+  std::memcpy(to, bytes, static_cast<size_t>(end - to));
+}
+
 }  // namespace opbench::OPBENCH_TARGET

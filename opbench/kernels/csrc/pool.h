@@ -1,0 +1,11 @@
+// Adaptive average pooling of bytes. Every path gives exactly rne(sum / count).
+#pragma once
+
+#include "types.h"
+
+namespace opbench {
+
+// The height and width, in and out, must be positive.
+void adaptive_avg_pool2d(const uint8_t* in, uint8_t* out, QType type, const PoolShape& shape);
+
+}  // namespace opbench
