@@ -68,8 +68,15 @@ class QMulScalar(ScalarBenchmark):
     operator = "mul_scalar"
 
 
+class ClampingBenchmark(QuantizedBenchmark):
+    def torch_qnnpack(self) -> Call:
+        if not self.q.values.is_contiguous():
+            raise opbench.Skip("on qnnpack, torch's relu6 misplaces channels-last values")
+        return super().torch_qnnpack()
+
+
 @opbench.register
-class QRelu6(QuantizedBenchmark):
+class QRelu6(ClampingBenchmark):
     def with_kernels(self, kernels: Any) -> Call:
         return partial(kernels.relu6, self.q.ours())
 
@@ -103,7 +110,7 @@ class QSigmoid(QuantizedBenchmark):
 
 
 @opbench.register
-class QHardswish(QuantizedBenchmark):
+class QHardswish(ClampingBenchmark):
     """x * relu6(x + 3) / 6, as the four operators that an eager-mode model calls."""
 
     off_by_one = 1.0

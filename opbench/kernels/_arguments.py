@@ -30,7 +30,7 @@ _QTYPE_BY_LABEL = {prefix + qtype.name: qtype for qtype in QTYPES for prefix in 
 
 def qtype_of(dtype: object) -> QType:
     try:
-        return _QTYPE_BY_LABEL[str(dtype)]
+        return _QTYPE_BY_LABEL[dtype if type(dtype) is str else str(dtype)]
     except KeyError:
         raise ValueError(f"dtype must be quint8, qint8 or qint32, not {dtype!r}") from None
 

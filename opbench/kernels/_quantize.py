@@ -3,13 +3,13 @@
 from typing import Any
 
 from ._arguments import Array, qtype_of
-from ._quantized import Quantized, QuantizedLike, as_quantized
+from ._quantized import Quantized, QuantizedLike
 from ._runtime import native
 
 
 def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) -> Quantized:
     """Quantize float32 `x` to quint8, qint8 or qint32."""
-    return Quantized(*native.quantize_per_tensor(x, scale, zero_point, qtype_of(dtype).code))
+    return native.quantize_per_tensor(x, scale, zero_point, qtype_of(dtype).code)
 
 
 def quantize_per_channel(
@@ -17,11 +17,9 @@ def quantize_per_channel(
 ) -> Quantized:
     """Quantize float32 `x` with one scale and zero point for each index along `axis`."""
     code = qtype_of(dtype).code
-    return Quantized(*native.quantize_per_channel(x, scales, zero_points, axis, code))
+    return native.quantize_per_channel(x, scales, zero_points, axis, code)
 
 
 def dequantize(q: QuantizedLike) -> Array:
     """The float32 values that `q` stands for, per tensor or per channel."""
-    q = as_quantized(q)
-    x: Array = native.dequantize(q.values, q.scale, q.zero_point, q.axis)
-    return x
+    return native.dequantize(q)

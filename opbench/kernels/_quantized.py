@@ -62,14 +62,6 @@ def as_quantized(q: QuantizedLike) -> Quantized:
     return q if isinstance(q, Quantized) else _view_of(q)
 
 
-def per_tensor_parts(q: QuantizedLike) -> tuple[Array, Any, Any]:
-    if not isinstance(q, Quantized):
-        q = _view_of(q)
-    if q.axis is not None:
-        raise ValueError("expected values quantized per tensor, not per channel")
-    return q.values, q.scale, q.zero_point
-
-
 def _view_of(q: Any) -> Quantized:
     torch = sys.modules.get("torch")
     if not (torch and isinstance(q, torch.Tensor) and q.is_quantized and q.is_cpu):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import Array, QType, qtype_stored_as, to_numpy
-from .._quantized import Quantized, QuantizedLike, per_tensor_parts
+from .._quantized import Quantized, QuantizedLike, as_quantized
 
 
 def float32_input(x: Any) -> Array:
@@ -36,11 +36,13 @@ def tensor_qparams(scale: Any, zero_point: Any, qtype: QType) -> tuple[float, in
 
 
 def byte_tensor(q: QuantizedLike) -> tuple[Quantized, QType]:
-    given, scale, zero_point = per_tensor_parts(q)
-    values = to_numpy(given)
+    q = as_quantized(q)
+    if q.axis is not None:
+        raise ValueError("expected values quantized per tensor, not per channel")
+    values = to_numpy(q.values)
     if (qtype := qtype_stored_as(values)).name == "qint32":
         raise TypeError("expected quint8 or qint8 values, not qint32")
-    return Quantized(values, *tensor_qparams(scale, zero_point, qtype)), qtype
+    return Quantized(values, *tensor_qparams(q.scale, q.zero_point, qtype)), qtype
 
 
 def checked_axis(axis: int, rank: int) -> int:

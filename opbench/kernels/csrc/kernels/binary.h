@@ -18,14 +18,16 @@ struct Mul {
 
 template <class Operation, class Byte>
 void binary_as(const Byte* a, const Byte* b, Byte* out, size_t count, const BinaryParams params) {
-  const auto block = [params](const Byte* left, const Byte* right, Byte* to) {
+  const I32 zero = splat<I32>(params.out_zero);
+  const Words zero_points = to_words({zero, zero, zero, zero});
+  const auto block = [=](const Byte* left, const Byte* right, Byte* to) {
     I32 levels[4];
     for (size_t part = 0; part < 4; ++part) {
       const F32 x = to_float(load_bytes(left + part * kLanes) - params.a_zero);
       const F32 y = to_float(load_bytes(right + part * kLanes) - params.b_zero);
-      levels[part] = round_tame(Operation::of(x, y, params) * params.multiplier) + params.out_zero;
+      levels[part] = round_tame(Operation::of(x, y, params) * params.multiplier);
     }
-    store_bytes(to, levels);
+    store_bytes(to, to_words(levels) + zero_points);
   };
   size_t i = 0;
   for (; i + kBlock <= count; i += kBlock) block(a + i, b + i, out + i);

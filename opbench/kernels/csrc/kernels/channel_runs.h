@@ -69,39 +69,58 @@ class ParamTable {
   alignas(64) int32_t zero_points_[kCapacity + 2 * kBlock];
 };
 
-// How many elements to tabulate: whole periods, and whole blocks too where that stays in L1.
-inline size_t table_length(size_t period) {
-  constexpr size_t kComfortable = 1024;
-  if (period > kComfortable) return min(period, ParamTable::kCapacity);
-  size_t unit = period;
-  while (unit % kBlock != 0 && unit <= kComfortable) unit *= 2;
-  return unit * max<size_t>(1, kComfortable / unit);
+constexpr size_t kComfortableTable = 1024;
+
+// Whole periods, and whole blocks too where that stays in L1.
+inline size_t whole_blocks_of(size_t period) {
+  while (period % kBlock != 0 && period <= kComfortableTable) period *= 2;
+  return period;
 }
 
-// Calls run(position, count, params) over `span`, and returns the algorithm's name.
+inline size_t table_length(size_t period) {
+  const size_t unit = whole_blocks_of(period);
+  return min(unit * max<size_t>(1, kComfortableTable / unit), ParamTable::kCapacity);
+}
+
+// Runs that lie one after another and share their parameters, which then need loading only once.
+// Those in a band of several are at least a block long.
+template <size_t Count>
+struct Band {
+  static constexpr size_t kRuns = Count;
+};
+
+// Calls run(position, count, params, band) over `span`, and returns the algorithm's name.
 template <class Run>
 const char* for_each_channel_run(const ChannelParams& params, Span span, Run run) {
   const size_t channels = params.layout.channels, inner = params.layout.inner;
   if (channels == 1) {
     run(span.begin, span.end - span.begin,
-        BroadcastParams{params.multipliers[0], params.zero_points[0]});
+        BroadcastParams{params.multipliers[0], params.zero_points[0]}, Band<1>{});
     return "one scale";
   }
   if (inner >= kBlock) {
     size_t channel = span.begin / inner % channels, row = inner - span.begin % inner;
     for (size_t at = span.begin; at < span.end; at += row, row = inner) {
       run(at, min(row, span.end - at),
-          BroadcastParams{params.multipliers[channel], params.zero_points[channel]});
+          BroadcastParams{params.multipliers[channel], params.zero_points[channel]}, Band<1>{});
       channel = channel + 1 == channels ? 0 : channel + 1;
     }
     return "broadcast per row";
   }
   const size_t period = channels * inner, length = table_length(period);
   ParamTable table;
-  for (size_t at = span.begin; at < span.end; at += length) {
+  table.fill(params, span.begin, min(length, span.end - span.begin));
+  size_t at = span.begin;
+  // A band of long runs would read from several places at once, which measured slower.
+  constexpr size_t kRuns = 8, kLongestInBand = 256;
+  if (const size_t unit = whole_blocks_of(period); unit <= kLongestInBand) {
+    for (; span.end - at >= kRuns * unit; at += kRuns * unit)
+      run(at, unit, table.view(), Band<kRuns>{});
+  }
+  for (; at < span.end; at += length) {
     const size_t count = min(length, span.end - at);
-    if (at == span.begin || length < period) table.fill(params, at, count);
-    run(at, count, table.view());
+    if (at > span.begin && length < period) table.fill(params, at, count);
+    run(at, count, table.view(), Band<1>{});
   }
   return "parameter table";
 }

@@ -19,11 +19,15 @@ inline F32 centred(const Q* q, I32 zero_point) {
 
 template <class Q>
 const char* dequantize_as(const Q* q, float* out, const ChannelParams& channels, Span span) {
-  return for_each_channel_run(channels, span, [=](size_t at, size_t count, auto params) {
+  return for_each_channel_run(channels, span, [=](size_t at, size_t count, auto params, auto band) {
     map_blocks(q + at, out + at, count, [=](const Q* from, float* to, size_t block) {
       for (size_t part = 0; part < 4; ++part) {
-        const size_t i = block + part * kLanes;
-        store(to + i, centred(from + i, params.zero_points_at(i)) * params.multipliers_at(i));
+        const size_t first = block + part * kLanes;
+        const F32 scales = params.multipliers_at(first);
+        const I32 zero_points = params.zero_points_at(first);
+        for (size_t run = 0, i = first; run < decltype(band)::kRuns; ++run, i += count) {
+          store(to + i, centred(from + i, zero_points) * scales);
+        }
       }
     });
   });

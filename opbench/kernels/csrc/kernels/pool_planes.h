@@ -104,7 +104,7 @@ inline void store_means(const PoolScratch& scratch, size_t count, Byte* out) {
       const F32 mean = to_float(load<I32>(sums + i)) / load<F32>(scratch.areas + i);
       levels[part] = round_tame(mean) - (Byte(-1) < 0 ? 128 : 0);
     }
-    store_bytes(to + block, levels);
+    store_bytes(to + block, to_words(levels));
   });
 }
 

@@ -6,26 +6,41 @@
 
 namespace opbench::OPBENCH_TARGET {
 
-template <class Q, class Params>
-inline void quantize_block(const float* x, Q* out, Params params, size_t at) {
-  I32 levels[4];
+// Worth about a tenth on input that is not in L1. An address past the end is harmless here.
+inline void prefetch_ahead(const float* x) {
+  constexpr uintptr_t kBytesAhead = 6144;
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(x) + kBytesAhead));
+}
+
+template <size_t Runs, class Q, class Params>
+inline void quantize_block(const float* x, Q* out, size_t run_length, Params params, size_t at) {
+  F32 multipliers[4];
+  I32 zero_points[4];
   for (size_t part = 0; part < 4; ++part) {
-    const size_t i = at + part * kLanes;
-    const F32 scaled = load<F32>(x + i) * params.multipliers_at(i);
-    if constexpr (sizeof(Q) == 1) {
-      levels[part] = round_for_bytes(scaled) + params.zero_points_at(i);
-    } else {
-      store(out + i, round_add_saturate(scaled, params.zero_points_at(i)));
-    }
+    multipliers[part] = params.multipliers_at(at + part * kLanes);
+    zero_points[part] = params.zero_points_at(at + part * kLanes);
   }
-  if constexpr (sizeof(Q) == 1) store_bytes(out + at, levels);
+  for (size_t run = 0; run < Runs; ++run, at += run_length) {
+    F32 scaled[4];
+    for (size_t part = 0; part < 4; ++part) {
+      const size_t i = at + part * kLanes;
+      if (kLanes > 1 && part * kLanes % 16 == 0) prefetch_ahead(x + i);
+      scaled[part] = load<F32>(x + i) * multipliers[part];
+      if constexpr (sizeof(Q) == 4)
+        store(out + i, round_add_saturate(scaled[part], zero_points[part]));
+    }
+    if constexpr (sizeof(Q) == 1)
+      store_bytes(out + at, round_to_words(scaled) + to_words(zero_points));
+  }
 }
 
 template <class Q>
-const char* quantize_as(const float* x, Q* out, const ChannelParams& channels, Span span) {
-  return for_each_channel_run(channels, span, [=](size_t at, size_t count, auto params) {
-    map_blocks(x + at, out + at, count,
-               [=](const float* from, Q* to, size_t i) { quantize_block(from, to, params, i); });
+[[gnu::flatten]] const char* quantize_as(const float* x, Q* out, const ChannelParams& channels,
+                                         Span span) {
+  return for_each_channel_run(channels, span, [=](size_t at, size_t count, auto params, auto band) {
+    map_blocks(x + at, out + at, count, [=](const float* from, Q* to, size_t i) {
+      quantize_block<decltype(band)::kRuns>(from, to, count, params, i);
+    });
   });
 }
 

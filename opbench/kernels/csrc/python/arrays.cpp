@@ -7,8 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "quantize.h"
-
 namespace opbench::python {
 namespace {
 
@@ -164,24 +162,6 @@ ChannelLayout Array::layout_along(int axis) const {
   if (channels == 1) return {1, 1, count};
   const size_t inner = static_cast<size_t>(PyArray_STRIDE(raw(), axis) / PyArray_ITEMSIZE(raw()));
   return {count / (channels * inner), channels, inner};
-}
-
-double real_number(nb::handle source) {
-  const double value = PyFloat_AsDouble(source.ptr());
-  if (value == -1 && PyErr_Occurred()) throw nb::python_error();
-  return value;
-}
-
-Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type) {
-  const double wide = real_number(scale);
-  checked_scale(wide);
-  return {wide, checked_zero_point(real_number(zero_point), type)};
-}
-
-ByteTensor::ByteTensor(nb::handle given_values, nb::handle scale, nb::handle zero_point)
-    : values(Array::dense_quantized(given_values)), type(values.qtype()) {
-  if (type == QType::qint32) throw nb::type_error("expected quint8 or qint8 values, not qint32");
-  affine = checked_affine(scale, zero_point, type);
 }
 
 int numpy_type_of(QType type) {

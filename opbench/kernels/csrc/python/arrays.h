@@ -64,23 +64,6 @@ class Array {
 
 int numpy_type_of(QType type);
 
-double real_number(nb::handle source);
-Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type);
-
-// The checked parts of a per-tensor Quantized of 8-bit values.
-struct ByteTensor {
-  ByteTensor(nb::handle given_values, nb::handle scale, nb::handle zero_point);
-
-  Array values;
-  QType type;
-  Affine affine;
-};
-
-// The arguments for a Quantized.
-inline nb::tuple quantized_parts(const Array& values, Affine affine) {
-  return nb::make_tuple(values.object(), affine.scale, affine.zero_point);
-}
-
 // Releases the GIL for work that takes much longer than getting it back.
 class ReleaseGilIfLarge {
  public:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "python/arrays.h"
+#include "python/quantized.h"
 
 namespace opbench::python {
 

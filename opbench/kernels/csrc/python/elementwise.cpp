@@ -11,7 +11,7 @@ namespace opbench::python {
 namespace {
 
 template <class Operator, class... Extra>
-nb::tuple apply(Operator function, const ByteTensor& q, Extra... extra) {
+nb::object apply(Operator function, const ByteTensor& q, Extra... extra) {
   const Array out = q.values.empty_like(numpy_type_of(q.type));
   const ByteMap map{q.values.data<uint8_t>(), out.data<uint8_t>(), out.size(), q.type};
   Affine result;
@@ -19,7 +19,7 @@ nb::tuple apply(Operator function, const ByteTensor& q, Extra... extra) {
     const ReleaseGilIfLarge released(map.count);
     result = function(map, q.affine, extra...);
   }
-  return quantized_parts(out, result);
+  return make_quantized(out, result);
 }
 
 // Counted from the last axis, and 1 beyond the first.
@@ -73,9 +73,8 @@ std::vector<StridedAxis> walk_of(const Array& operand, const Array& out) {
 }
 
 template <decltype(add) Operator>
-nb::tuple combine(nb::handle a_values, nb::handle a_scale, nb::handle a_zero, nb::handle b_values,
-                  nb::handle b_scale, nb::handle b_zero, nb::handle scale, nb::handle zero_point) {
-  const ByteTensor a(a_values, a_scale, a_zero), b(b_values, b_scale, b_zero);
+nb::object combine(nb::handle left, nb::handle right, nb::handle scale, nb::handle zero_point) {
+  const ByteTensor a = ByteTensor::from(left), b = ByteTensor::from(right);
   if (a.type != b.type) throw nb::type_error("both operands must have the same dtype");
   const Affine result = checked_affine(scale, zero_point, a.type);
   const Array out = broadcast_output(a.values, b.values, numpy_type_of(a.type));
@@ -96,7 +95,7 @@ nb::tuple combine(nb::handle a_values, nb::handle a_scale, nb::handle a_zero, nb
     }
     Operator(operands[0], operands[1], to, result, count, a.type);
   }
-  return quantized_parts(out, result);
+  return make_quantized(out, result);
 }
 
 }  // namespace
@@ -104,24 +103,20 @@ nb::tuple combine(nb::handle a_values, nb::handle a_scale, nb::handle a_zero, nb
 void bind_elementwise(nb::module_& module) {
   using H = nb::handle;
   define(
-      module, "add_scalar", +[](H q, H scale, H zero, H constant) {
-        return apply(add_scalar, {q, scale, zero}, real_number(constant));
+      module, "add_scalar", +[](H q, H constant) {
+        return apply(add_scalar, ByteTensor::from(q), real_number(constant));
       });
   define(
-      module, "mul_scalar", +[](H q, H scale, H zero, H constant) {
-        return apply(mul_scalar, {q, scale, zero}, real_number(constant));
+      module, "mul_scalar", +[](H q, H constant) {
+        return apply(mul_scalar, ByteTensor::from(q), real_number(constant));
       });
   define(
-      module, "relu6", +[](H q, H scale, H zero) {
-        return apply(relu6, {q, scale, zero});
-      });
+      module, "relu6", +[](H q) { return apply(relu6, ByteTensor::from(q)); });
   define(
-      module, "sigmoid", +[](H q, H scale, H zero) {
-        return apply(sigmoid, {q, scale, zero});
-      });
+      module, "sigmoid", +[](H q) { return apply(sigmoid, ByteTensor::from(q)); });
   define(
-      module, "hardswish", +[](H q, H scale, H zero, H product_scale, H product_zero) {
-        const ByteTensor given(q, scale, zero);
+      module, "hardswish", +[](H q, H product_scale, H product_zero) {
+        const ByteTensor given = ByteTensor::from(q);
         return apply(hardswish, given, checked_affine(product_scale, product_zero, given.type));
       });
   define(module, "add", combine<add>);

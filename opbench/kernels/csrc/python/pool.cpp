@@ -21,9 +21,8 @@ bool has_strides(const Array& array, std::initializer_list<int> from_end_fastest
 }
 
 // The caller has checked the rank and the sizes.
-nb::tuple pool(nb::handle values, nb::handle scale, nb::handle zero_point, npy_intp out_height,
-               npy_intp out_width) {
-  const ByteTensor q(values, scale, zero_point);
+nb::object pool(nb::handle source, npy_intp out_height, npy_intp out_width) {
+  const ByteTensor q = ByteTensor::from(source);
   const int rank = PyArray_NDIM(q.values.raw());
   npy_intp dims[4];
   if (rank < 3 || rank > 4 || out_height < 1 || out_width < 1) throw nb::value_error("bad shape");
@@ -54,7 +53,7 @@ nb::tuple pool(nb::handle values, nb::handle scale, nb::handle zero_point, npy_i
     PyArray_Dims permutation{order, rank};
     out = Array(PyArray_Transpose(out.raw(), &permutation));
   }
-  return quantized_parts(out, q.affine);
+  return make_quantized(out, q.affine);
 }
 
 }  // namespace

@@ -34,17 +34,17 @@ struct ChannelArguments {
   std::vector<int32_t> zero_points;
 };
 
-nb::object quantized(const Array& x, QType type, const ChannelParams& params) {
+Array quantized(const Array& x, QType type, const ChannelParams& params) {
   const Array out = x.empty_like(numpy_type_of(type));
   {
     const ReleaseGilIfLarge released(x.size());
     quantize(x.data<float>(), out.data<void>(), type, params);
   }
-  return out.object();
+  return out;
 }
 
-nb::tuple quantize_per_channel(nb::handle source, nb::handle scales, nb::handle zero_points,
-                               nb::handle given_axis, int type_code) {
+nb::object quantize_per_channel(nb::handle source, nb::handle scales, nb::handle zero_points,
+                                nb::handle given_axis, int type_code) {
   const auto type = static_cast<QType>(type_code);
   const Array x = Array::dense_float32(source);
   const int axis = x.checked_axis(given_axis);
@@ -55,18 +55,18 @@ nb::tuple quantize_per_channel(nb::handle source, nb::handle scales, nb::handle 
   const Array kept_zero_points = Array::empty_vector(layout.channels, NPY_INT64);
   std::copy_n(channels.zero_points.data(), layout.channels, kept_zero_points.data<int64_t>());
   const ChannelParams params{layout, channels.narrow_scales.data(), channels.zero_points.data()};
-  return nb::make_tuple(quantized(x, type, params), channels.scales.object(),
-                        kept_zero_points.object(), axis);
+  return make_quantized({quantized(x, type, params).object(), channels.scales.object(),
+                         kept_zero_points.object(), nb::int_(axis)});
 }
 
-nb::tuple quantize_per_tensor(nb::handle source, nb::handle scale, nb::handle zero_point,
-                              int type_code) {
+nb::object quantize_per_tensor(nb::handle source, nb::handle scale, nb::handle zero_point,
+                               int type_code) {
   const auto type = static_cast<QType>(type_code);
   const Array x = Array::dense_float32(source);
   const Affine affine = checked_affine(scale, zero_point, type);
   const float multiplier = 1.f / checked_scale(affine.scale);
   const ChannelParams params{{1, 1, x.size()}, &multiplier, &affine.zero_point};
-  return nb::make_tuple(quantized(x, type, params), affine.scale, affine.zero_point);
+  return make_quantized(quantized(x, type, params), affine);
 }
 
 nb::object dequantized(const Array& q, const ChannelParams& params) {
@@ -79,8 +79,8 @@ nb::object dequantized(const Array& q, const ChannelParams& params) {
   return out.object();
 }
 
-nb::object dequantize_any(nb::handle values, nb::handle scale, nb::handle zero_point,
-                          nb::handle axis) {
+nb::object dequantize_any(nb::handle source) {
+  const auto [values, scale, zero_point, axis] = parts_of(source);
   const Array q = Array::dense_quantized(values);
   if (axis.is_none()) {
     const Affine affine = checked_affine(scale, zero_point, q.qtype());

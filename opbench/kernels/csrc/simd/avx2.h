@@ -41,10 +41,36 @@ inline I32 round_add_saturate(F32 value, I32 offset) {
       half(_mm256_extractf128_ps(rounded, 1), _mm256_extracti128_si256(__m256i(offset), 1))));
 }
 
+struct Words {
+  __m256i ab, cd;
+};
+
+inline Words to_words(const I32 (&values)[4]) {
+  return {_mm256_packs_epi32(__m256i(values[0]), __m256i(values[1])),
+          _mm256_packs_epi32(__m256i(values[2]), __m256i(values[3]))};
+}
+
+inline Words operator+(Words a, Words b) {
+  return {_mm256_adds_epi16(a.ab, b.ab), _mm256_adds_epi16(a.cd, b.cd)};
+}
+
+// NaN and overflow convert to the lowest integer, so one test per block replaces guards on each
+// value.
+inline Words round_to_words(const F32 (&values)[4]) {
+  const auto each = [&](auto round) {
+    return to_words({round(values[0]), round(values[1]), round(values[2]), round(values[3])});
+  };
+  const Words words = each([](F32 value) { return I32(_mm256_cvtps_epi32(value)); });
+  if (__builtin_expect(_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_min_epi16(words.ab, words.cd),
+                                                               _mm256_set1_epi16(INT16_MIN))) == 0,
+                       1))
+    return words;
+  return each([](F32 value) { return round_for_bytes(value); });
+}
+
 template <class Byte>
-inline void store_bytes(Byte* out, const I32 (&values)[4]) {
-  const __m256i ab = _mm256_packs_epi32(__m256i(values[0]), __m256i(values[1]));
-  const __m256i cd = _mm256_packs_epi32(__m256i(values[2]), __m256i(values[3]));
+inline void store_bytes(Byte* out, Words words) {
+  const auto [ab, cd] = words;
   const __m256i bytes = Byte(-1) < 0 ? _mm256_packs_epi16(ab, cd) : _mm256_packus_epi16(ab, cd);
   // Packing works within 128-bit lanes; this restores the order.
   const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);

@@ -50,10 +50,36 @@ inline I32 round_add_saturate(F32 value, I32 offset) {
   return I32(_mm512_inserti32x8(_mm512_castsi256_si512(low), high, 1));
 }
 
+struct Words {
+  __m512i ab, cd;
+};
+
+inline Words to_words(const I32 (&values)[4]) {
+  return {_mm512_packs_epi32(__m512i(values[0]), __m512i(values[1])),
+          _mm512_packs_epi32(__m512i(values[2]), __m512i(values[3]))};
+}
+
+inline Words operator+(Words a, Words b) {
+  return {_mm512_adds_epi16(a.ab, b.ab), _mm512_adds_epi16(a.cd, b.cd)};
+}
+
+// NaN and overflow convert to the lowest integer, so one test per block replaces guards on each
+// value.
+inline Words round_to_words(const F32 (&values)[4]) {
+  const auto each = [&](auto round) {
+    return to_words({round(values[0]), round(values[1]), round(values[2]), round(values[3])});
+  };
+  const Words words = each([](F32 value) { return I32(_mm512_cvtps_epi32(value)); });
+  if (__builtin_expect(_mm512_cmpeq_epi16_mask(_mm512_min_epi16(words.ab, words.cd),
+                                               _mm512_set1_epi16(INT16_MIN)) == 0,
+                       1))
+    return words;
+  return each([](F32 value) { return round_for_bytes(value); });
+}
+
 template <class Byte>
-inline void store_bytes(Byte* out, const I32 (&values)[4]) {
-  const __m512i ab = _mm512_packs_epi32(__m512i(values[0]), __m512i(values[1]));
-  const __m512i cd = _mm512_packs_epi32(__m512i(values[2]), __m512i(values[3]));
+inline void store_bytes(Byte* out, Words words) {
+  const auto [ab, cd] = words;
   const __m512i bytes = Byte(-1) < 0 ? _mm512_packs_epi16(ab, cd) : _mm512_packus_epi16(ab, cd);
   // Packing works within 128-bit lanes; this restores the order.
   const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);

@@ -93,10 +93,6 @@ inline void with_table(const uint8_t* entries, Use use) {
 
 #endif
 
-inline I32 round_for_bytes(F32 value) {
-  return vmaxq_s32(vminq_s32(round_tame(value), vdupq_n_s32(1024)), vdupq_n_s32(-1024));
-}
-
 // The rounded value may need 33 bits, so it goes in as two halves, each added with saturation.
 inline I32 round_add_saturate(F32 value, I32 offset) {
   const F32 whole = round_to_whole(value);
@@ -108,10 +104,27 @@ inline I32 round_add_saturate(F32 value, I32 offset) {
   return vbslq_s32(vcageq_f32(whole.lanes, vdupq_n_f32(0x1p32f)), half, sum);
 }
 
+struct Words {
+  int16x8_t ab, cd;
+};
+
+inline Words to_words(const I32 (&values)[4]) {
+  return {vcombine_s16(vqmovn_s32(values[0]), vqmovn_s32(values[1])),
+          vcombine_s16(vqmovn_s32(values[2]), vqmovn_s32(values[3]))};
+}
+
+inline Words operator+(Words a, Words b) {
+  return {vqaddq_s16(a.ab, b.ab), vqaddq_s16(a.cd, b.cd)};
+}
+
+inline Words round_to_words(const F32 (&values)[4]) {
+  return to_words(
+      {round_tame(values[0]), round_tame(values[1]), round_tame(values[2]), round_tame(values[3])});
+}
+
 template <class Byte>
-inline void store_bytes(Byte* out, const I32 (&values)[4]) {
-  const int16x8_t ab = vcombine_s16(vqmovn_s32(values[0]), vqmovn_s32(values[1]));
-  const int16x8_t cd = vcombine_s16(vqmovn_s32(values[2]), vqmovn_s32(values[3]));
+inline void store_bytes(Byte* out, Words words) {
+  const auto [ab, cd] = words;
   if constexpr (Byte(-1) < 0) {
     vst1q_s8(out, vcombine_s8(vqmovn_s16(ab), vqmovn_s16(cd)));
   } else {

@@ -37,12 +37,32 @@ inline I32 round_add_saturate(F32 value, I32 offset) {
   return static_cast<I32>(sum < INT32_MIN ? INT32_MIN : sum > INT32_MAX ? INT32_MAX : sum);
 }
 
-// Stores four vectors in order, saturating to the byte type.
+// Four vectors, in any form that keeps values up to +-1024 and the sign of larger ones.
+struct Words {
+  I32 values[4];
+};
+
+inline Words to_words(const I32 (&values)[4]) {
+  return {{values[0], values[1], values[2], values[3]}};
+}
+
+inline Words operator+(Words a, Words b) {
+  for (int i = 0; i < 4; ++i) a.values[i] += b.values[i];
+  return a;
+}
+
+inline Words round_to_words(const F32 (&values)[4]) {
+  Words words;
+  for (int i = 0; i < 4; ++i) words.values[i] = round_for_bytes(values[i]);
+  return words;
+}
+
+// Stores them in order, saturating to the byte type.
 template <class Byte>
-inline void store_bytes(Byte* out, const I32 (&values)[4]) {
+inline void store_bytes(Byte* out, Words words) {
   constexpr I32 lo = Byte(-1) < 0 ? -128 : 0, hi = lo + 255;
   for (int i = 0; i < 4; ++i) {
-    const I32 raised = values[i] < lo ? lo : values[i];
+    const I32 raised = words.values[i] < lo ? lo : words.values[i];
     out[i] = static_cast<Byte>(raised > hi ? hi : raised);
   }
 }
