@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality test-arm test-native
+.PHONY: bench test lint install gate nightly accept gate-quality kernel-speed test-arm test-native
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
@@ -31,6 +31,11 @@ accept: install
 
 gate-quality: install
 	$(BIN)/python -m quality $(ARGS)
+
+TAG ?= targets
+kernel-speed: install
+	$(BIN)/opbench run --tag-filter $(TAG) --format table \
+		--variants optimized,avx2,approximate,torch,torch_qnnpack,onnxruntime $(ARGS)
 
 # The kernels as a program without Python: build/NAME/opbench-kernels.
 cross = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$(1) -DCMAKE_CXX_COMPILER=$(2)-g++ \

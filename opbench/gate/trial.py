@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing
 from ..analysis.paired import (
+    PAIRS_PER_LOOK,
     Evidence,
     ProcessPair,
     hints_at_rare_calls,
@@ -66,6 +67,8 @@ class Trial:
         if base is None or self.evidence is None:
             return settled_without_timing(base, head)
         found = self.evidence
+        if found.verdict != "same" and len(self.pairs) <= PAIRS_PER_LOOK:  # after an interruption
+            found = found._replace(verdict="inconclusive", reason="screened, but not confirmed")
         return row_for(
             base,
             head,

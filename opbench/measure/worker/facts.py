@@ -1,7 +1,6 @@
 """What really ran: the inputs, the code path and where the code came from."""
 
 import functools
-import importlib.metadata
 import json
 import math
 import os
@@ -86,6 +85,8 @@ def leaked_module(side: dict[str, Any]) -> str | None:
 @functools.cache
 def _installed_copies(trees: tuple[str, ...]) -> set[str]:
     """The files that `pip install FOLDER` put in the environment, for a folder in these trees."""
+    import importlib.metadata  # slow to import, and only a gate needs it
+
     files: set[str] = set()
     for package in importlib.metadata.distributions():
         origin = json.loads(package.read_text("direct_url.json") or "{}")
