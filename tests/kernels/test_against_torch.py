@@ -70,6 +70,7 @@ def test_min_max_observers(library, dtype, kind, reduce_range, granularity):
     ours, theirs = (
         getattr(lib, name)(**options, reduce_range=reduce_range) for lib in (library, quantization)
     )
+    torch.manual_seed(0)
     for seed in range(3):
         x = tensor(dtype, torch.contiguous_format, seed).dequantize() * torch.rand(15) + seed
         ours(x), theirs(x)
