@@ -9,10 +9,10 @@ from .suite.registry import register
 
 if TYPE_CHECKING:
     from .analysis.compare import compare
-    from .measure.run import run
     from .report.comparison import Comparison
     from .report.model import Report
     from .report.readers import load
+    from .running import run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _LAZY = {
     "compare": ".analysis.compare",
     "Report": ".report.model",
     "load": ".report.readers",
-    "run": ".measure.run",
+    "run": ".running",
 }
 
 if not TYPE_CHECKING:

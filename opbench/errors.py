@@ -1,11 +1,17 @@
-"""The error for bad input, and how it suggests a fix."""
+"""The errors that users see, and how they suggest a fix."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message says what and where."""
+
+
+class Unfinished(RuntimeError):
+    """A run could not go on. What it had finished is saved."""
 
 
 def unknown(noun: str, given: str, valid: Iterable[str]) -> str:
@@ -19,3 +25,12 @@ def unknown(noun: str, given: str, valid: Iterable[str]) -> str:
     if 1 < len(by_lower_case) <= 8:
         message += f" (one of: {', '.join(by_lower_case.values())})"
     return message
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this needs {error.name}, from the {extra!r} extra: pip install 'opbench[{extra}]'"
+        ) from None

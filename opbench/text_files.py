@@ -11,8 +11,12 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    return decode(data, path)
+
+
+def decode(data: bytes, path: Path, errors: str = "strict") -> str:
     try:
-        return data.decode(_encoding_of(data))
+        return data.decode(_encoding_of(data), errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 or UTF-16 text; save it as UTF-8") from None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 # They differ in every pair of runs, or say where files were and not what they held.
-_INCIDENTAL = ("time", "load", "imported_from", "side")
+_INCIDENTAL = ("time", "load", "imported_from", "side", "machines")
 _NOTABLE_LOAD = 1.0
 
 

@@ -1,5 +1,6 @@
 """Pairs the results of two sides, and gives the verdicts that need no statistics."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,8 +15,15 @@ Pair = tuple[Result | None, Result | None]
 def pair_up(before: Iterable[Result], after: Iterable[Result], labels: Iterable[str]) -> list[Pair]:
     """Leaves out what neither side attempted."""
     old, new = (_by_identity(*side) for side in zip((before, after), labels, strict=True))
-    pairs = [(old.get(key), new.get(key)) for key in old | new]
-    return [pair for pair in pairs if any(each and each.status != "skipped" for each in pair)]
+    if any(result.imported for side in (old, new) for result in side.values()):
+        pairs = _pairs_by_name(old.values(), new.values())
+    else:
+        pairs = [(old.get(key), new.get(key)) for key in old | new]
+    return list(filter(was_attempted, pairs))
+
+
+def was_attempted(pair: Iterable[Result | None]) -> bool:
+    return any(each and each.status != "skipped" for each in pair)
 
 
 def settled_without_timing(before: Result | None, after: Result | None) -> Row | None:
@@ -54,6 +62,28 @@ def row_for(
     return Row(verdict=verdict, reason=reason + _remarks(before, after), **fields)
 
 
+def _pairs_by_name(before: Iterable[Result], after: Iterable[Result]) -> list[Pair]:
+    """Other tools' files know a case only by its name and direction. More is used to break ties."""
+    groups: defaultdict[Any, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
+    for side, results in enumerate((before, after)):
+        for result in results:
+            groups[result.shown_name(), result.direction][side].append(result)
+    pairs: list[Pair] = []
+    for (name, _), (old, new) in groups.items():
+        if len(old) == len(new) == 1:
+            pairs.append((old[0], new[0]))
+            continue
+        told_apart = [{(each.mode, each.variant): each for each in side} for side in (old, new)]
+        if sum(map(len, told_apart)) < len(old) + len(new):
+            raise InputError(
+                f"{name} has several thread counts, and the other file does not say which"
+            )
+        pairs += [
+            (told_apart[0].get(k), told_apart[1].get(k)) for k in told_apart[0] | told_apart[1]
+        ]
+    return pairs
+
+
 def _by_identity(results: Iterable[Result], label: str) -> dict[Any, Result]:
     found: dict[Any, Result] = {}
     for result in results:
@@ -71,7 +101,9 @@ def _changed_inputs(before: Result, after: Result) -> str | None:
     for name in old.keys() & new.keys():
         if old[name] != new[name]:
             return f"{name} was {old[name]} and is {new[name]}"
-    is_recorded = all("inputs" in result.model_fields_set for result in (before, after))
+    is_recorded = all(
+        "inputs" in each.model_fields_set and not each.imported for each in (before, after)
+    )
     if is_recorded and sorted(old.values()) != sorted(new.values()):  # a mere rename is fine
         return " became ".join(", ".join(side.values()) or "no arrays" for side in (old, new))
     return None
@@ -86,6 +118,8 @@ def _remarks(before: Result | None, after: Result | None) -> str:
         for fact in ("isa", "algorithm", "engine")
         if fact in before.ran and fact in after.ran and before.ran[fact] != after.ran[fact]
     ]
-    if (before.check, after.check) == ("passed", "unchecked"):
+    if before.mode != after.mode:
+        remarks.append(f"mode {before.mode} became {after.mode}")
+    if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
         remarks.append("its output is no longer checked")
     return "".join(f"; {remark}" for remark in remarks)

@@ -55,9 +55,9 @@ def summarize_pair(base: Samples, head: Samples) -> ProcessPair:
     return ProcessPair(typical, _log_ratio(*means), statistics.median(base.us), means[0])
 
 
-def tail_across_suite(cases: int) -> float:
-    """Bonferroni's share for one of the two statistics of one doubtful case."""
-    return FALSE_ALARM_RATE / (2 * max(cases, 1))
+def tail_across_suite(cases: int, shards: int = 1) -> float:
+    """Bonferroni's share for one of the two statistics of one doubtful case of one shard."""
+    return FALSE_ALARM_RATE / (2 * max(cases, 1) * shards)
 
 
 def hints_at_rare_calls(pairs: Sequence[ProcessPair], threshold: float) -> bool:

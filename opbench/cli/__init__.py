@@ -3,17 +3,19 @@
 import signal
 import sys
 import traceback
+from collections.abc import Sequence
 from typing import NoReturn
 
 import click
 
 from .. import __version__, exit_codes
-from ..errors import InputError, unknown
+from ..errors import InputError, Unfinished, unknown
 from .compare import compare_command
 from .console import tell
 from .doctor import doctor_command
 from .gate import gate_command
 from .list import list_command
+from .merge import merge_command
 from .nightly import nightly_command
 from .run import run_command
 from .show import show_command
@@ -27,6 +29,7 @@ from .show import show_command
         compare_command,
         gate_command,
         nightly_command,
+        merge_command,
         doctor_command,
     ],
     context_settings={
@@ -40,20 +43,20 @@ def cli() -> None:
     """Check and time operators, and catch performance regressions."""
 
 
-def main() -> NoReturn:
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, _interrupt)
-    sys.exit(_exit_code())
+    sys.exit(_exit_code(arguments))
 
 
 def _interrupt(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _exit_code() -> int:
+def _exit_code(arguments: Sequence[str] | None) -> int:
     try:
-        return int(cli(prog_name="opbench", standalone_mode=False) or exit_codes.OK)
+        return int(cli(arguments, prog_name="opbench", standalone_mode=False) or exit_codes.OK)
     except click.NoSuchOption as error:
         options = error.ctx.command.get_params(error.ctx) if error.ctx else []
         flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
@@ -62,6 +65,9 @@ def _exit_code() -> int:
         error.show()
     except InputError as error:
         tell(f"error: {error}")
+    except Unfinished as error:
+        tell(f"error: {error}")
+        return exit_codes.UNDECIDED
     except (click.Abort, KeyboardInterrupt):
         tell("interrupted")
         return exit_codes.INTERRUPTED

@@ -20,24 +20,30 @@ if TYPE_CHECKING:
 @options.verdict_options("10%")
 @click.option("--force", is_flag=True, help="Compare even if the CPU or the method differs.")
 @click.option("--variants", metavar="A,B", help="Judge variant B against A, in one report or two.")
+@options.occurrence_option
 @options.comparison_output
 def compare_command(
     before: Path, after: Path | None, output: Path | None, format_name: str, **given: Any
 ) -> int:
     """Judge the report AFTER against the report BEFORE."""
     from ..analysis.compare import compare
+    from ..report.writers import render
 
     if output and writable_target(output) in [path.resolve() for path in (before, after) if path]:
         raise InputError(f"-o would overwrite the report {output}")
-    return deliver(compare(before, after, **given), format_name, output)
-
-
-def deliver(comparison: "Comparison", format_name: str, output: Path | None = None) -> int:
-    from ..report.writers import render_comparison
-
-    emit(render_comparison(comparison, format_name))
+    comparison = compare(before, after, **given)
     if output:
-        write_text(output, render_comparison(comparison, "json"))
+        write_text(output, render(comparison, "json"))
+    return deliver(comparison, format_name)
+
+
+def deliver(comparison: "Comparison", format_name: str) -> int:
+    from ..report.writers import render
+
+    emit(render(comparison, format_name))
+    if format_name == "csv":  # it has nowhere to put them
+        for note in comparison.notes:
+            tell(f"note: {note}")
     if format_name in ("csv", "json"):
         for reason in comparison.why_undecided():
             tell(f"cannot pass: {reason}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..atomic import writable_target, write_text
-from . import options
+from . import options, their_options
 from .compare import deliver
 from .console import tell
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..report.comparison import Comparison
 
 
-@click.command("gate")
+@click.command("gate", cls=their_options.CommandWithSwitches)
 @click.option(
     "--base",
     metavar="SIDE",
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 )
 @click.option("--head", metavar="SIDE", help="The side to judge.  [default: the working tree]")
 @options.gate_options
+@options.shard_option
+@their_options.filter_options
+@their_options.mode_options
 @click.option(
     "--save-reports",
     type=options.FILE,
@@ -58,7 +61,7 @@ def run_gate(
     from ..gate.sides import prepare_sides
     from ..gate.specs import parse_side
     from ..measure.options import split_options
-    from ..report.writers import render_comparison, render_report
+    from ..report.writers import render
     from ..thresholds import parse_threshold
     from .progress import ConsoleListener
 
@@ -72,9 +75,9 @@ def run_gate(
         finally:
             comparison = gate.comparison()
             if output and comparison.rows:
-                write_text(output, render_comparison(comparison, "json"))
+                write_text(output, render(comparison, "json"))
             for file, report in zip(report_files, gate.reports(), strict=False):
                 if file and report.results:
-                    write_text(file, render_report(report, "json"))
+                    write_text(file, render(report, "json"))
                     tell(f"saved {file}{'' if report.complete else ' (incomplete)'}")
     return comparison

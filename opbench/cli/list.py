@@ -5,14 +5,16 @@ from typing import Any
 
 import click
 
-from . import options
+from . import options, their_options
 from .console import emit
 
 
-@click.command("list")
+@click.command("list", cls=their_options.CommandWithSwitches)
 @options.selection_options
 @options.worker_options
 @options.sampling_options
+@options.shard_option
+@their_options.filter_options
 def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     """Show the cases that `run` would measure, and about how long it would take."""
     from ..measure.options import split_options
@@ -22,7 +24,14 @@ def list_command(paths: tuple[Path, ...], **given: Any) -> None:
 
     selection, settings = split_options(paths, given)
     with ConsoleListener() as listener, start_run(selection, settings, listener) as run:
-        rows = [[case.name, ",".join(case.tags), ",".join(case.variants)] for case in run.cases]
+        rows = [
+            [
+                case.name + " (backward)" * (case.direction == "backward"),
+                ",".join(case.tags),
+                ",".join(case.variants),
+            ]
+            for case in run.cases
+        ]
     seconds = run.estimated_seconds()
     duration = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
     emit(aligned([["case", "tags", "variants"], *rows], numeric=()))

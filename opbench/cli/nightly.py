@@ -7,16 +7,19 @@ import click
 
 from .. import exit_codes
 from ..errors import InputError
-from . import options
+from . import options, their_options
 from .compare import deliver
 from .console import tell
 from .gate import run_gate
 
-_SELECTING = ("operators", "tag_filter", "config", "variants", "set")
+_SELECTING = ("paths", "operators", "tag_filter", "config", "variants", "set")
+_NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit", "use_compile")
 
 
-@click.command("nightly")
+@click.command("nightly", cls=their_options.CommandWithSwitches)
 @options.gate_options
+@their_options.filter_options
+@their_options.mode_options
 @click.option(
     "--history",
     "folder",
@@ -32,7 +35,7 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
     """Gate HEAD against the last accepted commit, and keep the report."""
     from ..gate.nightly import History, head_commit
     from ..git import git_state
-    from ..report.writers import render_comparison
+    from ..report.writers import render
 
     commit, history = head_commit(), History(folder)
     if accept:
@@ -42,7 +45,8 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
     if (git_state(Path.cwd(), untracked=False) or {}).get("dirty"):
         tell("warning: uncommitted edits are not measured; `opbench gate` measures them")
     report_file, comparison_file = history.files_for(commit)
-    scope = {name: list(map(str, given[name])) for name in ("paths", *_SELECTING) if given[name]}
+    scope = {name: list(map(str, given[name])) for name in _SELECTING if given[name]}
+    scope |= {name: [str(given[name])] for name in _NARROWING if given[name]}
     try:
         baseline = history.baseline()
         sides = (f"git:{baseline or commit}", f"git:{commit}")
@@ -53,5 +57,5 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
         history.summarize(f"### The gate could not run\n\n````\n{error}\n````\n")
         raise
     history.conclude(commit, comparison, scope)
-    history.summarize(render_comparison(comparison, "markdown"))
+    history.summarize(render(comparison, "markdown"))
     return deliver(comparison, format_name)

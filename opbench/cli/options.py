@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from ..errors import unknown
+from ..errors import import_extra, unknown
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-REPORT_FORMATS = ("text", "table", "json", "csv", "markdown")
-COMPARISON_FORMATS = ("table", "json", "csv", "markdown")
+FORMATS = ("table", "json", "csv", "markdown", "html")
+REPORT_FORMATS = ("text", *FORMATS, "github-action-benchmark")
+COMPARISON_FORMATS = (*FORMATS, "junit")
 FILE = click.Path(path_type=Path, readable=False)
 
 
@@ -28,6 +29,8 @@ def format_option(formats: Sequence[str], default: str | None) -> Decorator:
     def check(_context: object, _option: object, given: str | None) -> str | None:
         if given is not None and given.lower() not in formats:
             raise click.BadParameter(unknown("format", given, formats))
+        if given and given.lower() == "html":
+            import_extra("plotly", "html")  # now, and not after measuring
         return given and given.lower()
 
     return click.option(
@@ -54,8 +57,20 @@ selection_options = together(
     click.option("--max-cases", type=int, metavar="N", help="Refuse more.  [default: 100000]"),
 )
 
+shard_option = click.option("--shard", metavar="I/N", help="Only the Ith of N parts of the cases.")
+
+occurrence_option = click.option(
+    "--occurrence",
+    metavar="WHICH",
+    help="Of a case that another tool's file repeats, take the first, the last or the Nth.",
+)
+
+threads_option = click.option(
+    "--threads", type=int, metavar="N", help="Threads per call.  [default: 1]"
+)
+
 worker_options = together(
-    click.option("--threads", type=int, metavar="N", help="Threads per call.  [default: 1]"),
+    threads_option,
     click.option("--cold-cache", is_flag=True, help="Empty the CPU's caches before each call."),
     click.option(
         "--timeout",

@@ -3,17 +3,28 @@
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .. import exit_codes
-from . import options
+from . import options, their_options
 from .console import emit, tell
 
+if TYPE_CHECKING:
+    from ..report.model import Report
+    from ..report.writers.text import Style
+    from ..running import Running
 
-@click.command("run")
+_NOT_FOR_LISTING = (
+    *("resume", "cluster", "shards", "benchmark_name"),
+    *("output_json", "output_csv", "output_json_for_dashboard"),
+)
+
+
+@click.command("run", cls=their_options.CommandWithSwitches)
 @options.selection_options
+@options.shard_option
 @options.worker_options
 @options.sampling_options
 @click.option(
@@ -24,49 +35,95 @@ from .console import emit, tell
     help="Where to save the JSON report.  [default: a new file in results/]",
 )
 @options.format_option(options.REPORT_FORMATS, default=None)
+@click.option("--resume", type=options.FILE, metavar="REPORT", help="Finish this interrupted run.")
+@click.option("--cluster", metavar="ADDRESS", help="Measure on the workers of this Dask scheduler.")
+@click.option("--shards", type=int, metavar="N", help="Shards for --cluster.  [default: 4 a host]")
+@their_options.filter_options
+@their_options.mode_options
+@their_options.sampling_options
+@their_options.output_options
 def run_command(
-    paths: tuple[Path, ...], output: Path | None, format_name: str | None, **given: Any
+    paths: tuple[Path, ...],
+    output: Path | None,
+    format_name: str | None,
+    list_ops: bool,
+    list_tests: bool,
+    report_aibench: bool,
+    peak_memory: bool,
+    **given: Any,
 ) -> int:
     """Check and time the bundled benchmarks, or those in PATH."""
-    from ..measure.options import split_options
-    from ..measure.run import start_run
-    from ..report.model import FAILURES, Result
-    from ..report.saving import ReportFile
-    from ..report.writers import render_report, text
+    from ..report.writers.text import Style
+    from ..running import Running
     from .progress import ConsoleListener
 
-    selection, settings = split_options(paths, given)
-    streams_text = format_name in (None, "text")
-    summaries: list[Result] = []
-    with ReportFile(output or _new_report_path()) as file:
+    if list_ops or list_tests:
+        return _list(
+            paths, {k: v for k, v in given.items() if k not in _NOT_FOR_LISTING}, list_tests
+        )
+    output = output or given["resume"] or _new_report_path()
+    with ConsoleListener() as listener:
+        running = Running(paths, output, given, listener)
         try:
-            with ConsoleListener() as listener, start_run(selection, settings, listener) as run:
-                pending = text.heading(run.header.tag)
-                for group in file.record(run.header, run.groups()):
-                    if streams_text:
-                        emit(pending + text.blocks(group))
-                        pending = ""
-                    summaries += [result.without_samples() for result in group]
-                    for each in group:
-                        if each.status in FAILURES:
-                            tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
-            if format_name == "json":
-                for chunk in file.chunks():
-                    emit(chunk.decode())
-            elif format_name != "text":
-                report = run.header.model_copy(update={"results": summaries})
-                emit(render_report(report, format_name or "table"))
+            with running:
+                style = Style(running.settings.num_runs, peak_memory, report_aibench)
+                report = _measure(running, format_name, style)
         finally:
-            if file.is_saved:
-                state = "" if run.header.complete else " (incomplete)"
-                tell(f"saved {output or os.path.relpath(str(file.target))}{state}")
+            if running.file.is_saved:
+                state = "" if running.header.complete else " (incomplete)"
+                listener.note(f"saved {output}{state}")
+    return exit_code_of(report)
 
-    statuses = {result.status for result in summaries}
+
+def exit_code_of(report: "Report") -> int:
+    from ..report.model import FAILURES
+
+    statuses = {result.status for result in report.results}
     if statuses & set(FAILURES):
         return exit_codes.FAILED
-    if "ok" not in statuses:
-        tell(f"nothing was measured: {summaries[0].reason}")
-        return exit_codes.UNDECIDED
+    if "ok" in statuses:
+        return exit_codes.OK
+    why = report.results[0].reason if report.results else "this shard holds no case"
+    tell(f"nothing was measured: {why}")
+    # The suite's other shards may still have something to measure.
+    return exit_codes.OK if report.shards and report.shards.of > 1 else exit_codes.UNDECIDED
+
+
+def _measure(running: "Running", format_name: str | None, style: "Style") -> "Report":
+    from ..report.model import FAILURES
+    from ..report.writers import render, text
+
+    pending, whole = text.heading(running.header.tag), []
+    for group in running.groups():
+        if format_name in (None, "text"):
+            emit(pending + text.blocks(group, style))
+            pending = ""
+        whole += group if format_name == "html" else []
+        for each in group:
+            if each.status in FAILURES:
+                tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
+    report = running.header.model_copy(update={"results": whole or running.summaries})
+    if format_name == "json":
+        for chunk in running.file.chunks():
+            emit(chunk.decode())
+    elif format_name != "text":
+        emit(render(report, format_name or "table"))
+    return report
+
+
+def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
+    from ..measure.options import split_options
+    from ..measure.run import start_run
+    from ..report.writers.text import listing
+    from .progress import ConsoleListener
+
+    with ConsoleListener() as listener, start_run(*split_options(paths, given), listener) as run:
+        cases = [case for case in run.cases if case.can_run]
+    if by_case:
+        emit(listing(run.header.tag, "List of tests:", (case.name for case in cases)))
+    else:
+        operators = dict.fromkeys(case.operator.name for case in cases)
+        emit(listing(run.header.tag, "List of Operators to run:", operators))
     return exit_codes.OK
 
 

@@ -10,13 +10,20 @@ from .console import emit, tell
 
 @click.command("show")
 @click.argument("path", metavar="REPORT", type=options.FILE)
-@options.format_option(options.REPORT_FORMATS, default="table")
-def show_command(path: Path, format_name: str) -> None:
-    """Print a saved report, as a table by default."""
-    from ..report.readers import load
-    from ..report.writers import render_report
+@options.format_option(
+    list(dict.fromkeys(options.REPORT_FORMATS + options.COMPARISON_FORMATS)), "table"
+)
+@options.occurrence_option
+def show_command(path: Path, format_name: str, occurrence: str | None) -> None:
+    """Print a saved report, profile or comparison, or another tool's results."""
+    from ..report.model import Report
+    from ..report.readers import load_any
+    from ..report.writers import render
 
-    report = load(path)
-    emit(render_report(report, format_name))
-    if not report.complete:
-        tell(f"warning: {path} is incomplete: its run did not finish")
+    stored = load_any(path, occurrence)
+    emit(render(stored, format_name))
+    if isinstance(stored, Report):
+        for note in stored.notes:
+            tell(f"warning: {note}")
+        if not stored.complete:
+            tell(f"warning: {path} is incomplete: its run did not finish")

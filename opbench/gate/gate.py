@@ -15,13 +15,13 @@ from ..measure.discovery import discover
 from ..measure.environment import add_provenance, describe_environment
 from ..measure.jobs import Job
 from ..measure.listener import Listener
-from ..measure.run import import_failures, restart_if_cluttered
+from ..measure.run import import_failures, own_share, restart_if_cluttered, tag_of
 from ..measure.sampler import Crew, Sampler, Slot, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, worst_first
-from ..report.model import Report, Result
-from ..suite.case import Case
+from ..report.model import Report, Result, Shards
+from ..suite.case import Case, CaseKey
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, Suite, read_suite, select_cases
 from .sides import ReadySide
@@ -58,6 +58,7 @@ class Gate:
         self._import_failures: list[list[Result]] = [[] for _ in sides]
         self._screened: list[Trial] = []
         self._notes: list[str] = []
+        self._shards: Shards | None = None
 
     def measure(self, selection: Selection) -> None:
         started = time.monotonic()
@@ -100,6 +101,7 @@ class Gate:
             strict=self._policy.strict,
             differences=differences(before.environment, after.environment),
             notes=self._notes,
+            shards=self._shards,
             obstacles=[] if self._headers[1].complete else ["the gate did not finish"],
             rows=worst_first([row for row in rows if row]),
         )
@@ -109,17 +111,19 @@ class Gate:
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         suites = self._suites(crews)
-        cases = select_cases(suites, selection)
+        whole = select_cases(suites, selection)
+        cases, self._shards = own_share(whole, selection)
         if self._sides[0].borrows_config:  # its thresholds would be head's
             cases[0] = [replace(case, threshold=None) for case in cases[0]]
         threads, threshold = self._settings.threads, self._policy.threshold
         for side, ready in enumerate(self._sides):
-            environment = describe_environment(cases[side], self._settings)
+            environment = describe_environment(whole[side], self._settings)
             self._headers[side].environment = environment | {
                 "git": ready.git,
                 "side": ready.side.label,
             }
-            self._headers[side].tag = ",".join(selection.tag_filter)
+            self._headers[side].tag = tag_of(selection)
+            self._headers[side].shards = self._shards
             self._import_failures[side] = import_failures(
                 suites[side].catalogue, selection, threads
             )
@@ -130,11 +134,11 @@ class Gate:
             )
         for crew, own_cases in zip(crews, cases, strict=True):
             restart_if_cluttered(crew[0], own_cases)
-        return [Trial(slot, threads, threshold) for slot in _slots(*cases)]
+        return [Trial(slot, self._settings, threshold) for slot in _slots(*cases)]
 
     def _suites(self, crews: list[Crew]) -> list[Suite]:
         catalogues = [
-            discover(crew[0], ready.selection.paths) if ready.has_benchmarks else Catalogue()
+            discover(crew[0], ready.selection) if ready.has_benchmarks else Catalogue()
             for ready, crew in zip(self._sides, crews, strict=True)
         ]
         suites = []
@@ -147,7 +151,7 @@ class Gate:
 
     def _confirm(self, budget: float) -> None:
         doubtful = [t for t in self._screened if t.evidence and t.evidence.verdict != "same"]
-        low_tail = tail_across_suite(len(doubtful))
+        low_tail = tail_across_suite(len(doubtful), self._shards.of if self._shards else 1)
         deadline = time.monotonic() + budget
         for look in range(1, LOOKS + 1):
             if not doubtful:
@@ -187,7 +191,7 @@ class Gate:
         return base.python == head.python and base.root != head.root and imported[0] == imported[1]
 
 
-def _case_key(slot: Slot) -> tuple[str, str]:
+def _case_key(slot: Slot) -> CaseKey:
     return next(job.case.key for job in slot if job)
 
 

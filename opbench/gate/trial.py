@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..analysis.matching import row_for, settled_without_timing
+from ..analysis.matching import row_for, settled_without_timing, was_attempted
 from ..analysis.paired import (
     PAIRS_PER_LOOK,
     Evidence,
@@ -13,6 +13,7 @@ from ..analysis.paired import (
 )
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
+from ..measure.settings import Settings
 from ..report.comparison import Row
 from ..report.model import Result
 
@@ -23,7 +24,7 @@ _LONG_LIFETIME = 100
 @dataclass(eq=False)
 class Trial:
     slot: Slot
-    threads: int
+    settings: Settings
     default_threshold: float
     series: tuple[list[Series], list[Series]] = field(default_factory=lambda: ([], []))
     pairs: list[ProcessPair] = field(default_factory=list)
@@ -62,7 +63,7 @@ class Trial:
 
     def row(self) -> Row | None:
         base, head = self.results()
-        if not any(each and each.status != "skipped" for each in (base, head)):
+        if not was_attempted((base, head)):
             return None
         if base is None or self.evidence is None:
             return settled_without_timing(base, head)
@@ -83,4 +84,4 @@ class Trial:
     def _result(self, job: Job | None, series: list[Series]) -> Result | None:
         if job is None:
             return None
-        return replace(job, series=series if job.is_alive else []).to_result(self.threads)
+        return replace(job, series=series if job.is_alive else []).to_result(self.settings)

@@ -1,36 +1,39 @@
 """Has workers import benchmark files, so that the controller never does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
-from ..suite.catalogue import Catalogue, Operator
+from ..suite.catalogue import Catalogue, Listing, Operator
+from ..suite.selection import Selection
 from ..suite.sources import find_sources
-from .process import Failure, Worker
-
-IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
+from .process import IMPORT_GRACE, Failure, Worker
 
 
-def discover(worker: Worker, paths: Sequence[Path]) -> Catalogue:
+def discover(worker: Worker, selection: Selection) -> Catalogue:
     catalogue = Catalogue()
-    for source in find_sources(paths):
+    listing: dict[str, tuple[str, str]] = {}  # a class that lists its cases: source and file
+    for source in find_sources(selection.paths):
         try:
-            found = worker.ask("load", IMPORT_GRACE, source=source)
+            found = worker.load(source)
         except Failure as failure:
-            last_words = [] if worker.is_running else failure.detail.strip().splitlines()[-1:]
-            catalogue.broken[source] = "; it printed: ".join([failure.reason, *last_words])[:700]
+            catalogue.broken[source] = _explained(failure, worker)
             continue
-        worker.sources.add(source)
         catalogue.bundled_configs = found["configs"] and Path(found["configs"])
-        names = [description["name"] for description in found["operators"]]
-        for description in found["operators"]:
-            operator = Operator(source=source, **description)
-            earlier = catalogue.operators.setdefault(operator.name, operator)
-            if earlier.file != operator.file or names.count(operator.name) > 1:
-                files = " and ".join(dict.fromkeys([earlier.file, operator.file]))
-                raise InputError(f"two benchmarks are called {operator.name}, in {files}")
-            if operator.file == source:  # its own file, not one that happens to import it
-                catalogue.operators[operator.name] = operator
+        _add_operators(catalogue, source, found["operators"])
+        for key, file in found["listing"].items():
+            if key not in listing or file == source:
+                listing[key] = source, file
+    for key, (source, file) in {} if selection.config else listing.items():
+        try:
+            worker.require(source)
+            found = worker.ask("list_cases", IMPORT_GRACE, key=key, keep=asdict(selection.filter))
+        except Failure as failure:
+            catalogue.broken[file] = _explained(failure, worker)
+        else:
+            catalogue.listings.append(Listing(key, source, file, **found))
     worker.take_output()
     return catalogue
 
@@ -44,8 +47,23 @@ def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
             worker.send("load", source=source)
         for worker in lacking:
             try:
-                worker.receive(IMPORT_GRACE)
+                worker.finish_loading(source)
             except Failure:
                 continue
-            worker.sources.add(source)
-            worker.take_output()
+
+
+def _add_operators(catalogue: Catalogue, source: str, descriptions: list[dict[str, Any]]) -> None:
+    names = [description["name"] for description in descriptions]
+    for description in descriptions:
+        operator = Operator(source=source, **description)
+        earlier = catalogue.operators.setdefault(operator.name, operator)
+        if earlier.file != operator.file or names.count(operator.name) > 1:
+            files = " and ".join(dict.fromkeys([earlier.file, operator.file]))
+            raise InputError(f"two benchmarks are called {operator.name}, in {files}")
+        if operator.file == source:  # its own file, not one that happens to import it
+            catalogue.operators[operator.name] = operator
+
+
+def _explained(failure: Failure, worker: Worker) -> str:
+    last_words = [] if worker.is_running else failure.detail.strip().splitlines()[-1:]
+    return "; it printed: ".join([failure.reason, *last_words])[:700]

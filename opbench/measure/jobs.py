@@ -3,16 +3,18 @@
 import itertools
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..report.model import Check, ProcessSamples, Result, Status
 from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
-from .discovery import IMPORT_GRACE
-from .process import Failure, Worker
+from .process import IMPORT_GRACE, Failure, Worker
+from .settings import Settings
 
 _AFTERMATH_SECONDS = 0.002  # of setting up again: freeing the old inputs, and one batch
+_COMPILE_GRACE = 300.0  # seconds on top of --timeout
 
 _numbers = itertools.count()
 
@@ -56,7 +58,7 @@ class Job:
         self.status, self.reason, self.detail = failure.status, failure.reason, failure.detail
         self.series = []
 
-    def to_result(self, threads: int) -> Result:
+    def to_result(self, settings: Settings) -> Result:
         samples = [
             ProcessSamples(
                 calls=series.calls,
@@ -69,8 +71,10 @@ class Job:
             operator=self.case.operator.name,
             name=self.case.name,
             params=self.case.params,
-            variant=self.variant,
-            threads=threads,
+            variant=self.case.label_of(self.variant),
+            direction=self.case.direction,
+            mode=settings.mode,
+            threads=settings.threads,
             status=self.status,
             reason=self.reason,
             check=self.check or "unchecked",
@@ -88,17 +92,17 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, no_reference: dict[
 
     `no_reference` remembers, by case, why a reference gave no output.
     """
-    case = job.case
+    case, least_calls = job.case, worker.settings.warmup_iterations or 0
     try:
-        _load(case, worker)
-        if job.check is None and (why := _get_expected(case, worker, no_reference)):
+        worker.require(case.operator.source)
+        if job.check is None and (why := _get_expected(job, worker, no_reference)):
             job.check, job.reason = "unchecked", why
-            _load(case, worker)  # the reference may have taken the process with it
+            worker.require(case.operator.source)  # the reference may have taken the process with it
         _prepare(job, worker)
         worker.jobs.add(job.number)
         if job.check is None:
             _check(job, worker)
-        call_us = worker.ask("warm_up", job=job.number, cpu=cpu)
+        call_us = worker.ask("warm_up", job=job.number, cpu=cpu, least_calls=least_calls)
         job.call_us = min(job.call_us or call_us, call_us)
     except Failure as failure:
         job.fail(failure)
@@ -117,37 +121,42 @@ def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
     worker.take_output()
 
 
+def measure_peak_memory(job: Job, worker: Worker) -> None:
+    """After the samples, which it would slow. If it fails, they still stand."""
+    with suppress(Failure):
+        if job.is_alive and job.number in worker.jobs:
+            job.facts["peak_bytes"] = worker.ask("peak_memory", job=job.number)
+    worker.take_output()
+
+
 def _prepare(job: Job, worker: Worker) -> None:
     started = time.monotonic()
-    job.facts = worker.ask(
+    found = worker.ask(
         "prepare",
+        0 if worker.settings.mode == "eager" else _COMPILE_GRACE,
         job=job.number,
-        operator=job.case.operator.name,
-        params=job.case.params,
+        case=job.case.for_worker(),
         variant=job.variant,
         to_check=job.check is None,
     )
+    # Only the first compilation is whole: later ones find its work in torch's cache.
+    job.facts = found | {name: job.facts[name] for name in job.facts.keys() & {"compile_seconds"}}
     job.set_up_seconds = min(job.set_up_seconds, time.monotonic() - started + _AFTERMATH_SECONDS)
 
 
-def _load(case: Case, worker: Worker) -> None:
-    if case.operator.source not in worker.sources:
-        worker.ask("load", IMPORT_GRACE, source=case.operator.source)
-        worker.sources.add(case.operator.source)
-        worker.take_output()
-
-
-def _get_expected(case: Case, worker: Worker, no_reference: dict[Any, str]) -> str | None:
+def _get_expected(job: Job, worker: Worker, no_reference: dict[Any, str]) -> str | None:
     """Returns why there is nothing to check against, if so."""
-    if REFERENCE not in case.operator.variants:
+    case, is_eager = job.case, worker.settings.mode == "eager"
+    if is_eager and REFERENCE not in case.operator.variants:
         return "there is no reference variant"
-    if len(case.operator.variants) == 1:
+    if is_eager and len(case.operator.variants) == 1:
         return "there is no other variant"
-    key = (worker.side, case.key)
-    if worker.expected != case.key and key not in no_reference:
+    trusted = REFERENCE if REFERENCE in case.operator.variants else job.variant
+    key = (worker.side, case.key, trusted)
+    if worker.expected != key and key not in no_reference:
         try:
-            worker.ask("expect", operator=case.operator.name, params=case.params)
-            worker.expected = case.key
+            worker.ask("expect", case=case.for_worker(), variant=trusted)
+            worker.expected = key
         except Failure as failure:
             worker.expected = None
             no_reference[key] = f"the reference gave no output: {failure.reason}"
@@ -157,7 +166,7 @@ def _get_expected(case: Case, worker: Worker, no_reference: dict[Any, str]) -> s
 
 def _check(job: Job, worker: Worker) -> None:
     job.check, job.reason = worker.ask("check", IMPORT_GRACE)
-    if job.check == "failed" and job.variant == REFERENCE:
+    if job.check == "failed" and job.variant == REFERENCE and worker.settings.mode == "eager":
         job.check, job.reason = "unchecked", f"the reference does not repeat itself: {job.reason}"
     if job.check == "failed":
         raise Failure("wrong", str(job.reason))

@@ -8,24 +8,74 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, unknown
+from ..suite.filters import Filter
 from ..suite.selection import Selection
+from ..suite.shards import parse_shard
 from .settings import Settings
+
+_FILTERING, _MEASURING = ([field.name for field in fields(each)] for each in (Filter, Settings))
+_SELECTING = [field.name for field in fields(Selection) if field.name not in ("paths", "filter")]
+_THREAD_ALIASES = ("omp_num_threads", "mkl_num_threads")
+# operator_benchmark's ways to say "the default".
+_UNSET = {
+    **dict.fromkeys(["operators", "operator_range", "device"], ("None", ("None",))),
+    **dict.fromkeys(["iterations", "warmup_iterations"], (0, -1)),
+    **dict.fromkeys(["min_time_per_test", *_THREAD_ALIASES], (0,)),
+}
 
 
 def split_options(paths: Iterable[Any], options: Mapping[str, Any]) -> tuple[Selection, Settings]:
-    selecting = [field.name for field in fields(Selection) if field.name != "paths"]
-    measuring = [field.name for field in fields(Settings)]
-    for name in options.keys() - {*selecting, *measuring}:
-        raise TypeError(unknown("option", name, [*selecting, *measuring]))
-    given = {name: value for name, value in options.items() if value is not None and value != ()}
+    known = [*_FILTERING, *_SELECTING, *_MEASURING, *_THREAD_ALIASES]
+    for name in options.keys() - set(known):
+        raise TypeError(unknown("option", name, known))
+    given = given_options(options)
     for name in given.keys() & {"operators", "tag_filter", "variants"}:
         given[name] = _names(name, given[name])
     given["config"] = tuple(map(Path, _several(given.get("config", ()))))
     given["set"] = _assignments(given.get("set", ()))
-    return (
-        Selection(tuple(map(Path, paths)), **{k: given[k] for k in selecting if k in given}),
-        Settings(**{name: given[name] for name in measuring if name in given}),
+    if "shard" in given:
+        given["shard"] = parse_shard(given["shard"])
+    # Torch has one count, and as in operator_benchmark, OpenMP's wins over MKL's.
+    if counts := [given[name] for name in ("threads", *_THREAD_ALIASES) if name in given]:
+        if given.get("threads", counts[-1]) not in counts[1:] + counts[-1:]:
+            raise InputError("--threads and --omp-num-threads are one setting; give only one")
+        given["threads"] = counts[0]
+
+    def among(names: list[str]) -> dict[str, Any]:
+        return {name: given[name] for name in names if name in given}
+
+    keep = Filter(**among(_FILTERING))
+    return Selection(tuple(map(Path, paths)), keep, **among(_SELECTING)), Settings(
+        **among(_MEASURING)
     )
+
+
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and value not in ((), *_UNSET.get(name, ()))
+    }
+
+
+def as_request(selection: Selection, settings: Settings) -> dict[str, Any]:
+    """The paths and the options that differ from the defaults, as plain data to run again from."""
+    options = {
+        name: getattr(part, name)
+        for part, names in (
+            (selection.filter, _FILTERING),
+            (selection, _SELECTING),
+            (settings, _MEASURING),
+        )
+        for name in names
+        if getattr(part, name) != getattr(type(part)(), name)
+    }
+    if selection.config:
+        options["config"] = [str(path.resolve()) for path in selection.config]
+    if selection.shard:
+        options["shard"] = f"{selection.shard.number}/{selection.shard.of}"
+    paths = [str(path.resolve()) for path in selection.paths]
+    return {"paths": paths, "options": json.loads(json.dumps(options))}
 
 
 def _several(value: Any) -> list[Any]:

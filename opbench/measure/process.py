@@ -21,6 +21,7 @@ from .settings import Settings
 from .side import CONTROLLER, Side
 
 MIB = 2**20
+IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
 
 _LAUNCHER = Path(__file__).with_name("worker") / "launch.py"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -45,7 +46,7 @@ class Worker:
     threads which spin after a call cannot disturb another worker's sample."""
 
     def __init__(self, side: Side, settings: Settings) -> None:
-        self.side, self._settings = side, settings
+        self.side, self.settings = side, settings
         self._memory_limit = (
             settings.max_memory or 0
         ) * MIB or 0.8 * psutil.virtual_memory().available
@@ -72,7 +73,7 @@ class Worker:
     def receive(self, grace: float = 0) -> Any:
         """`grace` is time allowed beyond the timeout, for a step that may import torch."""
         try:
-            reply = protocol.decode(self._read_line(self._settings.timeout + grace))
+            reply = protocol.decode(self._read_line(self.settings.timeout + grace))
         except BaseException as error:
             self.stop()
             if isinstance(error, ValueError):
@@ -84,6 +85,20 @@ class Worker:
         if "error" in reply:
             raise Failure("error", reply["error"], reply["traceback"])
         return reply["ok"]
+
+    def load(self, source: str) -> Any:
+        self.send("load", source=source)
+        return self.finish_loading(source)
+
+    def require(self, source: str) -> None:
+        if source not in self.sources:
+            self.load(source)
+
+    def finish_loading(self, source: str) -> Any:
+        found = self.receive(IMPORT_GRACE)
+        self.sources.add(source)
+        self.take_output()
+        return found
 
     @property
     def is_running(self) -> bool:
@@ -123,12 +138,13 @@ class Worker:
             "requests": their_requests,
             "replies": their_replies,
             "parent": os.getpid(),
-            "threads": self._settings.threads,
-            "sweep_bytes": sweep_bytes() if self._settings.cold_cache else 0,
+            "threads": self.settings.threads,
+            "mode": self.settings.mode,
+            "sweep_bytes": sweep_bytes() if self.settings.cold_cache else 0,
             "controller": CONTROLLER,
             "side": asdict(self.side),
         }
-        threads = dict.fromkeys(_THREAD_VARIABLES, str(self._settings.threads))
+        threads = dict.fromkeys(_THREAD_VARIABLES, str(self.settings.threads))
         try:
             self._process = subprocess.Popen(
                 [self.side.python, _LAUNCHER, json.dumps(config)],

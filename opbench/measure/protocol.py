@@ -7,7 +7,7 @@ A request is {"do": name, ...arguments}. The reply is {"ok": value}, {"skip": re
 import json
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 
 
 def encode(message: dict[str, Any]) -> bytes:

@@ -1,27 +1,28 @@
 """A run: one side, measured group by group."""
 
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from ..report.model import Report, Result
-from ..report.saving import ReportFile
+from ..errors import InputError
+from ..report.model import Report, Result, Shards
 from ..suite.benchmark import LIMIT
 from ..suite.case import Case
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, read_suite, select_cases
+from ..suite.shards import cut, dealing_order, fingerprint
 from .discovery import discover
 from .environment import add_provenance, describe_environment
 from .jobs import Job
 from .listener import Listener
-from .options import split_options
-from .process import Worker
+from .options import as_request
+from .process import Failure, Worker
 from .sampler import Crew, Sampler, Slot, crews_for
-from .schedule import SAMPLE_US, Schedule
+from .schedule import SAMPLE_US
 from .settings import Settings
 from .side import Side
+
+IMPORT_VARIANT = "import"  # of the result that stands for a file that would not import
 
 _START_SECONDS = 1.0
 
@@ -32,18 +33,26 @@ class Run:
     def __init__(
         self, crew: Crew, selection: Selection, settings: Settings, listener: Listener
     ) -> None:
-        self._crew, self._settings, self._listener = crew, settings, listener
-        catalogue = discover(crew[0], selection.paths)
+        self._crew, self.settings, self._listener = crew, settings, listener
+        catalogue = discover(crew[0], selection)
         suite = read_suite(catalogue, selection, listener.warn)
-        (self.cases,) = select_cases([suite], selection)
-        self._schedule = Schedule.of_exactly(settings.rounds) if settings.rounds else Schedule()
+        whole = select_cases([suite], selection)
+        (self.cases,), shards = own_share(whole, selection)
+        self._suite, self._schedule = whole, settings.schedule()
         self.header = Report(
             complete=False,
-            tag=",".join(selection.tag_filter),
-            environment=describe_environment(self.cases, settings),
+            tag=tag_of(selection),
+            environment=describe_environment(whole[0], settings),
+            request=as_request(selection, settings),
+            shards=shards,
         )
         for file, reason in catalogue.broken.items():
             listener.warn(f"cannot import {file}: {reason}")
+        if namesake := next((case for case in self.cases if case.namesake > 1), None):
+            listener.warn(
+                f"different benchmarks share names, such as {namesake.name}; "
+                f"the later ones are reported as the variant {namesake.label_of('torch')} and so on"
+            )
         self._failures = import_failures(catalogue, selection, settings.threads)
         restart_if_cluttered(crew[0], self.cases)
 
@@ -53,19 +62,41 @@ class Run:
 
     @property
     def _job_count(self) -> int:
-        return self.result_count + sum(case.operator.declares_bytes for case in self.cases)
+        return self.result_count + sum(map(_has_limit, self.cases))
 
     def estimated_seconds(self) -> float:
         """Supposes short calls: finding out would take running them."""
         sampling = self._job_count * len(self._crew) * self._schedule.seconds(SAMPLE_US / 2)
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
+    @property
+    def suite_size(self) -> int:
+        return len(self._suite[0])
+
+    def unfinished_shards(self, count: int) -> list[int]:
+        left = {case.key for case in self.cases}
+        keys = enumerate(dealing_order(self._suite))
+        return sorted({index % count + 1 for index, key in keys if key in left})
+
+    def user_files(self) -> list[str]:
+        """Those that the selected benchmarks import."""
+        try:
+            for source in dict.fromkeys(case.operator.source for case in self._suite[0]):
+                self._crew[0].require(source)
+            return list(self._crew[0].ask("user_files"))
+        except Failure as failure:
+            raise InputError(f"cannot import the benchmarks again: {failure.reason}") from None
+
+    def stop_workers(self) -> None:
+        for worker in self._crew:
+            worker.stop()
+
     def groups(self) -> Iterator[list[Result]]:
         if self._failures:
             yield self._failures
         self._listener.begin("measuring", self._job_count)
-        sampler = Sampler([self._crew], self._settings, self._schedule, self._listener)
-        for group in sampler.measure(map(_slots_of, self.cases)):
+        sampler = Sampler([self._crew], self.settings, self._schedule, self._listener)
+        for group in sampler.measure(map(_slots_of, self.cases), with_peaks=True):
             jobs = [job for (job,) in group if job and job.variant != LIMIT]
             limits = {job.case.key: job.best_us for (job,) in group if job and job.variant == LIMIT}
             add_provenance(self.header.environment, self._crew[0])
@@ -73,7 +104,7 @@ class Run:
                 job.facts["limit_us"] = limits.get(job.case.key)
                 if job.printed.strip():
                     self._listener.note(f"{job.case.name} [{job.variant}] printed:\n{job.printed}")
-            yield [job.to_result(self._settings.threads) for job in jobs]
+            yield [job.to_result(self.settings) for job in jobs]
 
 
 @contextmanager
@@ -82,33 +113,30 @@ def start_run(selection: Selection, settings: Settings, listener: Listener) -> I
         yield Run(crew, selection, settings, listener)
 
 
-def run(
-    *paths: str | os.PathLike[str], output: str | os.PathLike[str] | None = None, **options: Any
-) -> Report:
-    """Checks and times the benchmarks in `paths`, or the bundled ones.
+def own_share(
+    sides: list[list[Case]], selection: Selection
+) -> tuple[list[list[Case]], Shards | None]:
+    if (shard := selection.shard) is None:
+        return sides, None
+    return cut(sides, shard), Shards(of=shard.of, numbers=[shard.number], suite=fingerprint(sides))
 
-    Options are named as the flags of `opbench run` are. The report is saved only to `output`.
-    """
-    selection, settings = split_options(paths, options)
-    results: list[Result] = []
-    with ExitStack() as stack:
-        file = stack.enter_context(ReportFile(None if output is None else Path(output)))
-        started = stack.enter_context(start_run(selection, settings, Listener()))
-        for group in file.record(started.header, started.groups()):
-            results += group
-    return started.header.model_copy(update={"results": results})
+
+def tag_of(selection: Selection) -> str:
+    return "None" if selection.filter.test_name else ",".join(selection.filter.tag_filter)
 
 
 def import_failures(catalogue: Catalogue, selection: Selection, threads: int) -> list[Result]:
     """What a broken file holds is unknown, so it is a failure unless all that was named is here."""
-    if selection.operators and set(selection.operators) <= catalogue.operators.keys():
+    keep, is_later_shard = selection.filter, selection.shard and selection.shard.number > 1
+    has_all_named = keep.operators and set(keep.operators) <= set(catalogue.operator_names())
+    if has_all_named or keep.test_name or is_later_shard:
         return []
     return [
         Result(
             operator=Path(file).name,
             name=Path(file).name,
             params={"folder": Path(file).parent.name},
-            variant="import",
+            variant=IMPORT_VARIANT,
             threads=threads,
             status="error",
             reason=f"cannot import {file}: {reason}",
@@ -123,6 +151,10 @@ def restart_if_cluttered(worker: Worker, cases: list[Case]) -> None:
         worker.stop()
 
 
+def _has_limit(case: Case) -> bool:
+    return case.operator.declares_bytes and case.direction == "forward"
+
+
 def _slots_of(case: Case) -> list[Slot]:
-    limit = [Job(case, LIMIT, check="unchecked")] if case.operator.declares_bytes else []
+    limit = [Job(case, LIMIT, check="unchecked")] if _has_limit(case) else []
     return [(job,) for job in (*(Job(case, variant) for variant in case.variants), *limit)]

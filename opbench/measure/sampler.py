@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..suite.benchmark import LIMIT
 from .discovery import load_together
-from .jobs import Job, Series, make_resident, set_up_again
+from .jobs import Job, Series, make_resident, measure_peak_memory, set_up_again
 from .listener import Listener
 from .machine import measuring_cpus
 from .process import MIB, Failure, Worker
-from .schedule import Schedule, batch_for, takes_part
+from .schedule import Schedule, takes_part
 from .settings import Settings
 from .side import Side
 
@@ -45,11 +46,17 @@ class Sampler:
         self._cpus: Sequence[int | None] = (settings.threads == 1 and measuring_cpus()) or [None]
         self._no_reference: dict[Any, str] = {}
 
-    def measure(self, cases: Iterator[list[Slot]]) -> Iterator[list[Slot]]:
+    def measure(
+        self, cases: Iterator[list[Slot]], with_peaks: bool = False
+    ) -> Iterator[list[Slot]]:
         """Yields each group of cases when it is done. A case's slots stay in one group."""
         while group := self._next_group(cases):
             while not self._sample(group):
                 self._make_resident(group)
+            for slot in group if with_peaks else ():
+                for index, job, worker in self._turns(slot):
+                    if index == 0 and job.variant != LIMIT:
+                        measure_peak_memory(job, worker)
             for worker in self._workers:
                 self._release(worker)
             self._no_reference.clear()
@@ -118,7 +125,7 @@ class Sampler:
         slowest = max(job.call_us for job in jobs)
         for job in jobs:
             is_alike = slowest < _SHARED_BATCH_RATIO * job.call_us
-            batch = batch_for(slowest if is_alike else job.call_us)
+            batch = self._schedule.batch_for(slowest if is_alike else job.call_us)
             job.series = [Series(*batch) for _ in self._crews[0]]
         samples = math.floor(self._schedule.samples(slowest) * max(stretch, jobs[0].effort))
         set_up_seconds = max(job.set_up_seconds for job in jobs)

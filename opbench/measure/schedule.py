@@ -8,6 +8,7 @@ SAMPLE_US = 1000
 LEAD_IN_LIMIT_US = 25_000
 TURN_OVERHEAD_US = 150
 MOST_SET_UPS = 24
+MOST_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -21,37 +22,42 @@ class Schedule:
     # Where its arrays land in memory can change a case's time by 10%, so cheap cases are set up
     # again a few times along the way. This is the extra time allowed for it.
     share_for_set_ups: float = 0.4
+    calls: int | None = None  # in a sample; None: as many as last SAMPLE_US
+    least_seconds: float = 0  # of timed calls, for each process
+    repeats: int = 1
 
     @classmethod
     def of_exactly(cls, rounds: int) -> "Schedule":
         return cls(rounds, math.inf, rounds, shortest_group=0, share_for_set_ups=0)
 
     def samples(self, call_us: float) -> int:
-        affordable = self.seconds_per_series / sample_seconds(call_us)
-        return int(max(self.fewest_samples, min(self.rounds, affordable)))
+        affordable = self.seconds_per_series / self.sample_seconds(call_us)
+        usual = int(max(self.fewest_samples, min(self.rounds, affordable)))
+        timed_seconds = self.batch_for(call_us)[0] * call_us / 1e6
+        lasting = min(math.ceil(self.least_seconds / timed_seconds), MOST_SAMPLES)
+        return self.repeats * max(usual, lasting)
 
     def seconds(self, call_us: float) -> float:
         """The time that one process spends on one job."""
-        return self.samples(call_us) * sample_seconds(call_us)
+        return self.samples(call_us) * self.sample_seconds(call_us)
 
     def set_ups(self, samples: int, call_us: float, set_up_seconds: float, lifetime: int) -> int:
         """`lifetime` is the fewest calls that one instance should see."""
-        affordable = self.share_for_set_ups * samples * sample_seconds(call_us) / set_up_seconds
-        lasting = samples * sum(batch_for(call_us)) // lifetime
-        return max(1, min(1 + int(affordable), samples // 2, lasting, MOST_SET_UPS))
+        spare_seconds = self.share_for_set_ups * samples * self.sample_seconds(call_us)
+        lasting = samples * sum(self.batch_for(call_us)) // lifetime
+        return max(
+            1, min(1 + int(spare_seconds / set_up_seconds), samples // 2, lasting, MOST_SET_UPS)
+        )
 
     def stretch(self, group_seconds: float) -> float:
         return max(1.0, self.shortest_group / group_seconds)
 
+    def batch_for(self, call_us: float) -> tuple[int, bool]:
+        """The calls in a sample, and whether an untimed one goes first."""
+        return self.calls or max(1, round(SAMPLE_US / call_us)), call_us < LEAD_IN_LIMIT_US
 
-def batch_for(call_us: float) -> tuple[int, bool]:
-    """The calls in a sample, and whether an untimed one goes first."""
-    return max(1, round(SAMPLE_US / call_us)), call_us < LEAD_IN_LIMIT_US
-
-
-def sample_seconds(call_us: float) -> float:
-    calls, lead_in = batch_for(call_us)
-    return ((calls + lead_in) * call_us + TURN_OVERHEAD_US) / 1e6
+    def sample_seconds(self, call_us: float) -> float:
+        return (sum(self.batch_for(call_us)) * call_us + TURN_OVERHEAD_US) / 1e6
 
 
 def takes_part(round_number: int, rounds: int, samples: int) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import Field, computed_field
 
 from .. import exit_codes
-from .model import Identified, Record
+from .model import Identified, Record, Shards
 
 if TYPE_CHECKING:
     import pandas
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Worst first.
 Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster", "new"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+_STRICT = "--strict allows no inconclusive or missing case"
 
 
 class Row(Identified):
@@ -26,6 +28,7 @@ class Row(Identified):
     threshold: float | None = None
     verdict: Verdict
     reason: str
+    host: str | None = None  # in a merged comparison
 
 
 class Origin(Record):
@@ -44,6 +47,7 @@ class Comparison(Record):
     differences: dict[str, tuple[Any, Any]] = Field(default_factory=dict)
     notes: list[str] = Field(default_factory=list)
     obstacles: list[str] = Field(default_factory=list)  # each keeps it from passing
+    shards: Shards | None = None
     rows: list[Row]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -68,11 +72,15 @@ class Comparison(Record):
 
     def why_undecided(self) -> list[str]:
         counts, reasons = self.counts(), list(self.obstacles)
+        if self.shards and len(self.shards.numbers) < self.shards.of and not counts["inconclusive"]:
+            # A shard may hold nothing to judge, although the suite does.
+            is_strict_miss = self.strict and counts["missing"]
+            return reasons + [_STRICT] * bool(is_strict_miss)
         if not any(counts[verdict] for verdict in ("same", "faster", "slower", "failed")):
             is_unclear = counts["inconclusive"]
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
         elif self.strict and (counts["inconclusive"] or counts["missing"]):
-            reasons.append("--strict allows no inconclusive or missing case")
+            reasons.append(_STRICT)
         return reasons
 
     def to_frame(self) -> "pandas.DataFrame":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..suite.case import params_key
+from ..suite.case import Direction, params_key, with_variant
 
 if TYPE_CHECKING:
     import pandas
@@ -17,6 +17,7 @@ METHOD = 1  # changes when timings stop being comparable with older ones
 FAILURES = ("wrong", "error", "timeout")
 
 Status = Literal["ok", "wrong", "error", "timeout", "skipped"]
+Mode = Literal["eager", "jit", "compile"]
 Check = Literal["passed", "failed", "unchecked"]
 Time = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
@@ -39,8 +40,8 @@ class Identified(Record):
     name: str
     params: dict[str, Any] = Field(default_factory=dict)
     variant: str
-    direction: Annotated[Literal["forward", "backward"], _ANY_CASE] = "forward"
-    mode: Annotated[Literal["eager", "jit", "compile"], _ANY_CASE] = "eager"
+    direction: Annotated[Direction, _ANY_CASE] = "forward"
+    mode: Annotated[Mode, _ANY_CASE] = "eager"
     threads: int | None = None
 
     @property
@@ -66,6 +67,10 @@ class Result(Identified):
     inputs: dict[str, dict[str, Any]] = Field(default_factory=dict)
     bytes_moved: int | None = None
     limit_us: Time | None = None  # the best time of a kernel that only moves those bytes
+    peak_bytes: int | None = Field(default=None, ge=0)
+    compile_seconds: Time | None = None
+    machine: dict[str, Any] | None = None  # in a merged report; otherwise it is the environment's
+    imported: bool = False  # from another tool's file, where the name is all that is certain
     detail: str | None = None
     samples: list[ProcessSamples] = Field(default_factory=list)
 
@@ -79,8 +84,30 @@ class Result(Identified):
                 raise ValueError("the result is ok but has no times")
         return self
 
+    @property
+    def case_key(self) -> tuple[Any, ...]:
+        return (*super().case_key, self.name) if self.imported else super().case_key
+
+    def shown_name(self, is_alone: bool = False) -> str:
+        """Its name in operator_benchmark's formats, which know nothing of variants."""
+        is_only = is_alone if self.only_variant is None else self.only_variant
+        return (
+            self.name
+            if is_only or self.variant == "torch"
+            else with_variant(self.name, self.variant)
+        )
+
     def without_samples(self) -> "Result":
         return self.model_copy(update={"samples": [], "inputs": {}, "detail": None})
+
+
+class Shards(Record):
+    """Which parts of a suite a report or comparison holds."""
+
+    of: int = Field(ge=1)
+    numbers: list[int]
+    unfinished: list[int] = Field(default_factory=list)  # among them, in a merged file
+    suite: str  # a fingerprint of all the cases
 
 
 class Report(Record):
@@ -90,7 +117,13 @@ class Report(Record):
     complete: bool = True
     tag: str = "short"
     environment: dict[str, Any] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+    request: dict[str, Any] | None = None  # the paths and options, for --resume
+    shards: Shards | None = None
     results: list[Result] = Field(default_factory=list)
+
+    def cpu_of(self, result: Result) -> Any:
+        return (result.machine or self.environment).get("cpu")
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row per result, with the columns of the CSV format."""

@@ -12,6 +12,7 @@ _OWN_FIELDS = [
     *("status", "reason", "check", "best_us", "median_us"),
 ]
 _RAN = ["isa", "algorithm", "engine"]
+_COSTS = ["peak_bytes", "compile_seconds"]
 COLUMNS = [
     *_OWN_FIELDS,
     "speedup_over_torch",
@@ -19,6 +20,7 @@ COLUMNS = [
     "gb_per_s",
     "share_of_limit",
     *_RAN,
+    *_COSTS,
 ]
 
 
@@ -39,7 +41,7 @@ def case_rows(case: list[Result]) -> list[dict[str, Any]]:
     reference = _best(case, lambda variant: variant == REFERENCE)
     return [
         {
-            **{name: getattr(result, name) for name in _OWN_FIELDS},
+            **{name: getattr(result, name) for name in _OWN_FIELDS + _COSTS},
             "speedup_over_torch": _over_best_time(result, torch),
             "speedup_over_reference": _over_best_time(result, reference),
             "gb_per_s": _over_best_time(result, (result.bytes_moved or 0) / 1000),

@@ -4,17 +4,18 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from ..errors import InputError, unknown
 from ..thresholds import parse_threshold
 from .axes import Axis, read_axis
+from .case import Direction
 from .catalogue import Operator
+from .filters import DEFAULT_TAG
 from .values import ANY, convert
 from .yaml_nodes import Node
 
-DEFAULT_TAG = "short"
-BLOCK_KEYS = ("tags", "rows", "params", "exclude", "threshold")
+BLOCK_KEYS = ("tags", "rows", "params", "exclude", "threshold", "directions")
 
 
 @dataclass
@@ -25,10 +26,12 @@ class Block:
     axes: dict[str, Axis] = field(default_factory=dict)
     exclusions: list[dict[str, Axis]] = field(default_factory=list)
     threshold: float | None = None
+    directions: tuple[Direction, ...] = ("forward",)
 
     def count(self) -> int:
         """The number of combinations, or a range's length if an exclusion's is greater."""
-        combinations = len(self.rows) * math.prod(axis.length for axis in self.axes.values())
+        lengths = [len(self.rows), len(self.directions), *(a.length for a in self.axes.values())]
+        combinations = math.prod(lengths)
         return max([combinations, *(a.length for rule in self.exclusions for a in rule.values())])
 
     def missing(self, operator: Operator) -> list[str]:
@@ -69,6 +72,8 @@ def _read_block(node: Node, operator: Operator) -> Block:
     block = Block(node.where)
     if "tags" in fields:
         block.tags = _read_tags(fields["tags"])
+    if "directions" in fields:
+        block.directions = _read_directions(fields["directions"])
     if "rows" in fields:
         block.rows = [_read_row(row, operator) for row in fields["rows"].items()]
         if not block.rows:
@@ -99,6 +104,13 @@ def _read_tags(node: Node) -> tuple[str, ...]:
     if not tags or not all(tags):
         node.fail("a tag is empty")
     return tuple(tags)
+
+
+def _read_directions(node: Node) -> tuple[Direction, ...]:
+    description = {"kind": "choice", "choices": {name: name for name in get_args(Direction)}}
+    if not node.items():
+        node.fail("directions is empty")
+    return tuple(dict.fromkeys(convert(item, description, "direction") for item in node.items()))
 
 
 def _read_row(node: Node, operator: Operator) -> dict[str, Any]:

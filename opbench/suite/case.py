@@ -3,9 +3,13 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from .catalogue import Operator
+from .filters import needs_cuda
+
+Direction = Literal["forward", "backward"]
+CaseKey = tuple[str, str, str, int]
 
 
 @dataclass(frozen=True)
@@ -14,15 +18,34 @@ class Case:
     params: dict[str, Any]
     variants: tuple[str, ...]
     tags: tuple[str, ...]
-    threshold: float | None
+    threshold: float | None = None
+    direction: Direction = "forward"
+    # The rest is for classes that list their own cases.
+    own_name: str | None = None
+    arguments: dict[str, Any] | None = None  # for `setup`, in place of the parameters
+    namesake: int = 1  # from 2, it shares its name and parameters with an earlier case
+    can_run: bool = True
 
     @property
     def name(self) -> str:
-        return case_name(self.operator.name, self.params)
+        return self.own_name or case_name(self.operator.name, self.params)
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.operator.name, params_key(self.params)
+    def key(self) -> CaseKey:
+        return self.operator.name, params_key(self.params), self.direction, self.namesake
+
+    def label_of(self, variant: str) -> str:
+        """What reports call the variant."""
+        return variant if self.namesake == 1 else f"{variant}#{self.namesake}"
+
+    def for_worker(self) -> dict[str, Any]:
+        return {
+            "class": self.operator.class_key or self.operator.name,
+            "arguments": self.params if self.arguments is None else self.arguments,
+            "direction": self.direction,
+            "device": str(self.params["device"]) if "device" in self.params else None,
+            "needs_cuda": needs_cuda(self.params),
+        }
 
 
 def params_key(params: Mapping[str, Any]) -> str:
@@ -38,6 +61,10 @@ def case_name(operator: str, params: Mapping[str, Any]) -> str:
     """operator_benchmark's name: keys and values run together, and a device by its value alone."""
     parts = [("" if key == "device" else key) + show_value(value) for key, value in params.items()]
     return "".join("_".join([operator, *parts]).split())
+
+
+def with_variant(name: str, variant: str) -> str:
+    return f"{name}_variant{''.join(variant.split())}"
 
 
 def _as_tuples(value: Any) -> Any:

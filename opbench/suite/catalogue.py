@@ -11,18 +11,34 @@ class Operator:
     source: str  # what a worker must import to get it
     file: str  # where the class is written
     variants: dict[str, bool]  # whether each runs by default
-    parameters: dict[str, dict[str, Any]]
-    required: list[str]
-    takes_any: bool
-    declares_bytes: bool
+    parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    required: list[str] = field(default_factory=list)
+    takes_any: bool = False
+    declares_bytes: bool = False
+    class_key: str | None = None  # the worker's name for the class, if that is not `name`
 
     def accepts(self, parameter: str) -> bool:
         return self.takes_any or parameter in self.parameters
 
 
+@dataclass(frozen=True)
+class Listing:
+    """What a class that lists its own cases gave, for one selection."""
+
+    key: str
+    source: str
+    file: str
+    cases: list[dict[str, Any]]
+    tags: dict[str, list[str]]  # by operator, selected or not
+
+
 @dataclass
 class Catalogue:
     operators: dict[str, Operator] = field(default_factory=dict)
+    listings: list[Listing] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)  # file: why it cannot be imported
     elsewhere: set[str] = field(default_factory=set)  # in a gate, the other side's operators
     bundled_configs: Path | None = None
+
+    def operator_names(self) -> list[str]:
+        return [*self.operators, *(name for listing in self.listings for name in listing.tags)]

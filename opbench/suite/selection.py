@@ -1,28 +1,29 @@
 """From the operators, their configs and the user's flags to a list of cases."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import InputError, unknown
-from .blocks import DEFAULT_TAG, Block, read_parameter_axis
-from .case import Case
+from .blocks import Block, read_parameter_axis
+from .case import Case, CaseKey, with_variant
 from .catalogue import Catalogue, Operator
 from .configs import read_configs
+from .filters import EVERY_TAG, Filter
+from .listed import VARIANT, listed_cases
+from .shards import Shard
 from .yaml_nodes import Node, parse_yaml
-
-EVERY_TAG = "all"
 
 
 @dataclass(frozen=True)
 class Selection:
     paths: tuple[Path, ...] = ()
-    operators: tuple[str, ...] = ()
-    tag_filter: tuple[str, ...] = (DEFAULT_TAG,)
+    filter: Filter = field(default_factory=Filter)
     config: tuple[Path, ...] = ()
     variants: tuple[str, ...] = ()
     set: tuple[str, ...] = ()
     max_cases: int = 100_000
+    shard: Shard | None = None
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,15 @@ class Suite:
     def operators(self) -> list[Operator]:
         return [self.catalogue.operators[name] for name in self.blocks]
 
+    def tags(self) -> Iterator[tuple[str, Sequence[str]]]:
+        """Operators with some of their tags."""
+        yield from ((name, block.tags) for name, own in self.blocks.items() for block in own)
+        yield from (pair for listing in self.catalogue.listings for pair in listing.tags.items())
+
 
 def read_suite(catalogue: Catalogue, selection: Selection, warn: Callable[[str], None]) -> Suite:
     configured = read_configs(catalogue, selection.config, selection.max_cases, warn)
-    names = selection.operators or (configured if selection.config else catalogue.operators)
+    names = selection.filter.operators or (configured if selection.config else catalogue.operators)
     operators = [catalogue.operators[name] for name in names if name in catalogue.operators]
     return Suite(
         catalogue, {op.name: configured.get(op.name) or [Block(op.file)] for op in operators}
@@ -51,9 +57,22 @@ def select_cases(suites: list[Suite], selection: Selection) -> list[list[Case]]:
     overrides = _parse_overrides(selection)
     _check_names(suites, selection, overrides)
     cases = [_cases_of(suite, selection, overrides) for suite in suites]
+    if (wanted := selection.filter.test_name) is not None:
+        names = [case.name for own in cases for case in own]
+        cases = [[one for case in own for one in _called(wanted, case)] for own in cases]
+        if not any(cases):
+            raise InputError(
+                unknown("test", wanted, names[:2000]) if names else f"no test is called {wanted!r}"
+            )
     if not any(cases):
         raise InputError("the selection matches no case")
     return cases
+
+
+def _called(name: str, case: Case) -> list[Case]:
+    """By its plain name, or by the one that the text output gives one of its variants."""
+    named = tuple(each for each in case.operator.variants if with_variant(case.name, each) == name)
+    return [case] if case.name == name else [replace(case, variants=named)] if named else []
 
 
 def _parse_overrides(selection: Selection) -> dict[str, Node]:
@@ -79,53 +98,79 @@ def _require_known(noun: str, given: Iterable[str], valid: Iterable[str]) -> Non
 
 
 def _check_names(suites: list[Suite], selection: Selection, overrides: dict[str, Node]) -> None:
-    available = [name for suite in suites for name in suite.catalogue.operators]
-    broken = [f"{file}: {why}" for suite in suites for file, why in suite.catalogue.broken.items()]
-    if broken and not (available and set(selection.operators) <= set(available)):
-        raise InputError(f"cannot import {broken[0]}")
-    if not available:
-        shown = ", ".join(map(str, selection.paths))
-        raise InputError(f"no class is marked @opbench.register in {shown}")
-    _require_known("operator", selection.operators, available)
-
+    _check_operators(suites, selection)
     operators = [operator for suite in suites for operator in suite.operators]
-    _require_known(
-        "variant", selection.variants, (name for op in operators for name in op.variants)
-    )
+    listed = [VARIANT for suite in suites if suite.catalogue.listings]
+    variants = [*(name for op in operators for name in op.variants), *listed]
+    _require_known("variant", selection.variants, variants)
+    if overrides and listed and not operators:
+        raise InputError("--set cannot change the configs of operator_benchmark's files")
     if not any(operator.takes_any for operator in operators):
         _require_known("parameter", overrides, (name for op in operators for name in op.parameters))
+    if selection.filter.test_name is None:
+        _check_tags([pair for suite in suites for pair in suite.tags()], selection.filter)
 
-    def tags_of(names: Iterable[str]) -> list[str]:
-        blocks = [block for suite in suites for n in names for block in suite.blocks.get(n, [])]
-        return list(dict.fromkeys([*(tag for block in blocks for tag in block.tags), EVERY_TAG]))
 
-    _require_known("tag", selection.tag_filter, tags_of(available))
-    for name in selection.operators:
-        if not set(selection.tag_filter) & set(tags := tags_of([name])):
-            wanted = ", ".join(selection.tag_filter)
+def _check_operators(suites: list[Suite], selection: Selection) -> None:
+    catalogues = [suite.catalogue for suite in suites]
+    available = [name for catalogue in catalogues for name in catalogue.operator_names()]
+    broken = [f"{file}: {why}" for each in catalogues for file, why in each.broken.items()]
+    if not any(each.operators or each.listings for each in catalogues):
+        shown = ", ".join(map(str, selection.paths))
+        nothing = f"no class is marked @opbench.register in {shown}, and no op_bench test is made"
+        raise InputError(f"cannot import {broken[0]}" if broken else nothing)
+    for name in selection.filter.operators:
+        if name not in available:
+            doubt = f" Also, cannot import {broken[0]}" if broken else ""
+            raise InputError(unknown("operator", name, available) + doubt)
+
+
+def _check_tags(tagged: list[tuple[str, Sequence[str]]], keep: Filter) -> None:
+    def tags_of(operator: str | None) -> list[str]:
+        own = (tag for name, tags in tagged if operator in (name, None) for tag in tags)
+        return list(dict.fromkeys([*own, EVERY_TAG]))
+
+    _require_known("tag", keep.tag_filter, tags_of(None))
+    for name in keep.operators:
+        if not keep.keeps_tags(tags := tags_of(name)):
+            wanted = ", ".join(keep.tag_filter)
             raise InputError(f"{name} has no case tagged {wanted}; its tags: {', '.join(tags)}")
 
 
 def _cases_of(suite: Suite, selection: Selection, overrides: dict[str, Node]) -> list[Case]:
+    keep = selection.filter
     chosen = [
         (operator, _overridden(block, operator, overrides))
         for operator in suite.operators
         for block in suite.blocks[operator.name]
-        if set(selection.tag_filter) & {*block.tags, EVERY_TAG} and _variants(operator, selection)
+        if keep.keeps_operator(operator.name) and keep.keeps_tags(block.tags)
+        if _variants(operator, selection)
     ]
     if (total := sum(block.count() for _, block in chosen)) > selection.max_cases:
         largest = max((block for _, block in chosen), key=Block.count)
-        raise InputError(
-            f"{largest.where}: the selection has {total:,} cases, more than the limit of "
-            f"{selection.max_cases:,} (--max-cases raises it)"
-        )
-    cases: dict[tuple[str, str], Case] = {}
+        raise InputError(f"{largest.where}: {_too_many(total, selection)}")
+    cases: dict[CaseKey, Case] = {}
     for operator, block in chosen:
         variants = _variants(operator, selection)
-        for params in block.combinations():
-            case = Case(operator, params, variants, block.tags, block.threshold)
-            cases[case.key] = _merged(cases.get(case.key), case)
+        for direction in filter(keep.keeps_direction, block.directions):
+            for params in filter(keep.keeps_device, block.combinations()):
+                case = Case(operator, params, variants, block.tags, block.threshold, direction)
+                cases[case.key] = _merged(cases.get(case.key), case)
+    for case in listed_cases(suite.catalogue.listings):
+        if case.key in cases:
+            raise InputError(f"two benchmarks make the case {case.name}; rename one of them")
+        if _variants(case.operator, selection):
+            cases[case.key] = case
+    if len(cases) > selection.max_cases:
+        raise InputError(_too_many(len(cases), selection))
     return list(cases.values())
+
+
+def _too_many(count: int, selection: Selection) -> str:
+    return (
+        f"the selection has {count:,} cases, more than the limit of {selection.max_cases:,} "
+        "(--max-cases raises it)"
+    )
 
 
 def _overridden(block: Block, operator: Operator, overrides: dict[str, Node]) -> Block:

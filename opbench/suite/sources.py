@@ -1,6 +1,7 @@
 """Finds the benchmark files under the paths a user gave."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ..errors import InputError
 
 BUNDLED = "opbench.benchmarks"
 
+_IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 
 
@@ -37,6 +39,10 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names))
 
 
+def uses_operator_benchmark(file: Path) -> bool:
+    return bool(_IMPORTS_OPERATOR_BENCHMARK.search(file.read_bytes()))
+
+
 def _may_hold_sources(folder: Path) -> bool:
     is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
     return not (is_environment or folder.name.startswith(".") or folder.name in _NOT_SOURCE)
@@ -47,6 +53,6 @@ def _may_register(file: Path) -> bool:
     if file.suffix != ".py" or file.name.startswith("."):
         return False
     try:
-        return b"opbench" in file.read_bytes()
+        return b"opbench" in file.read_bytes() or uses_operator_benchmark(file)
     except OSError:
         return True  # importing it reports the cause

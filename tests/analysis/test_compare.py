@@ -15,7 +15,7 @@ from commands import opbench as command
 import opbench
 from opbench.analysis.best_samples import expected_best
 from opbench.report.model import Result
-from opbench.report.writers import render_report
+from opbench.report.writers import render
 
 
 def result(name, us=10.0, rng=None, processes=3, count=40, **fields):
@@ -130,7 +130,7 @@ def test_two_variants_of_one_report():
 def test_formats_from_the_command_line():
     for name, us, torch in (("before", 10, "2.13"), ("after", 20, "2.14")):
         stored = report(result("a|b", us), B, environment={"versions": {"torch": torch}})
-        Path(f"{name}.json").write_text(render_report(stored, "json"))
+        Path(f"{name}.json").write_text(render(stored, "json"))
 
     def printed(*flags):
         done = command("compare", "before.json", "after.json", *flags)

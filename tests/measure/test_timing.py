@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from opbench import Timed
-from opbench.measure.schedule import Schedule, batch_for, takes_part
+from opbench.measure.schedule import Schedule, takes_part
 from opbench.measure.worker import timing
 
 
@@ -54,7 +54,7 @@ def test_warm_up_sees_past_a_slow_start(clock, us):
 
 
 def test_batches_last_about_a_millisecond():
-    assert [batch_for(us) for us in (0.1, 400, 3000, 50_000)] == [
+    assert [Schedule().batch_for(us) for us in (0.1, 400, 3000, 50_000)] == [
         (10_000, True),
         (2, True),
         (1, True),

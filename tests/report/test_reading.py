@@ -5,14 +5,14 @@ import pytest
 from commands import FIXTURES
 
 import opbench
-from opbench.report.writers import render_report
+from opbench.report.writers import render
 
 V1 = (FIXTURES / "report_v1.json").read_text()
 
 
 def test_a_version_1_report_opens_whole():
     report = opbench.load(FIXTURES / "report_v1.json")
-    assert json.loads(render_report(report, "json")) == json.loads(V1)
+    assert json.loads(render(report, "json")) == json.loads(V1)
     frame = report.to_frame()
     assert list(frame["status"]) == ["ok", "ok", "ok", "wrong", "skipped", "ok"]
     assert frame["speedup_over_torch"][1] == 50
@@ -20,7 +20,7 @@ def test_a_version_1_report_opens_whole():
 
 def test_unknown_fields_are_kept():
     Path("r.json").write_text(V1.replace('"calls"', '"added": [1], "calls"'))
-    assert '"added": [1]' in render_report(opbench.load("r.json"), "json")
+    assert '"added": [1]' in render(opbench.load("r.json"), "json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -5,7 +5,7 @@ import pytest
 from commands import FIXTURES
 
 import opbench
-from opbench.report.writers import render_report
+from opbench.report.writers import render
 
 TEXT = """\
 # ----------------------------------------
@@ -58,16 +58,16 @@ def report():
 
 
 def test_text_is_operator_benchmarks(report):
-    assert render_report(report, "text") == TEXT
+    assert render(report, "text") == TEXT
 
 
 def test_table(report):
-    assert render_report(report, "table") == TABLE
+    assert render(report, "table") == TABLE
 
 
 def test_users_text_stays_text(report):
     report.results[3].reason = "=1+1 | <b>\n\x1b[2J"
-    row = list(csv.DictReader(io.StringIO(render_report(report, "csv"))))[3]
+    row = list(csv.DictReader(io.StringIO(render(report, "csv"))))[3]
     assert (row["reason"], row["speedup_over_torch"]) == ("'=1+1 | <b>\n\x1b[2J", "")
-    assert r"| WRONG | =1+1 \| \<b\>  \[2J |" in render_report(report, "markdown")
-    assert "\x1b" not in render_report(report, "table")
+    assert r"| WRONG | =1+1 \| \<b\>  \[2J |" in render(report, "markdown")
+    assert "\x1b" not in render(report, "table")

@@ -19,13 +19,11 @@ _MOST_INPUTS = 32
 
 def inputs_of(instance: Benchmark) -> dict[str, dict[str, Any]]:
     """The arrays and tensors that `setup` left on the instance. Strides count elements."""
-    return {
-        name: _describe_array(each) for name, each in islice(_arrays_of(instance), _MOST_INPUTS)
-    }
+    return {name: _describe_array(each) for name, each in islice(arrays_of(instance), _MOST_INPUTS)}
 
 
 def input_bytes(instance: Benchmark) -> int:
-    described = ((_describe_array(each), each.itemsize) for _, each in _arrays_of(instance))
+    described = ((_describe_array(each), each.itemsize) for _, each in arrays_of(instance))
     return int(sum(math.prod(facts["shape"]) * width for facts, width in described))
 
 
@@ -38,7 +36,7 @@ def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
     """To be asked inside the variant's context, just after a call."""
     while isinstance(call, functools.partial):
         call = call.func
-    named = call if hasattr(call, "__qualname__") else type(call)
+    named = call if isinstance(getattr(call, "__qualname__", None), str) else type(call)
     ran = {
         "callable": f"{getattr(named, '__module__', None) or ''}.{named.__qualname__}".lstrip(".")
     }
@@ -66,6 +64,17 @@ def imported_from(side: dict[str, Any]) -> dict[str, str]:
         if name in watched
         or ("." not in name and _is_project_code(name, file, own) and not name.startswith("_opb"))
     }
+
+
+def user_files() -> list[str]:
+    """The imported Python files that are neither installed nor opbench's."""
+    return [
+        file
+        for name, file in _module_files()
+        if file.endswith(".py") and os.path.isfile(file) and _is_project_code(name, file, [os.sep])
+        if not {"site-packages", "dist-packages"} & set(file.split(os.sep))
+        if not name.startswith("operator_benchmark")
+    ]
 
 
 def leaked_module(side: dict[str, Any]) -> str | None:
@@ -116,12 +125,15 @@ def _module_files() -> Iterator[tuple[str, str]]:
 _real_path = functools.cache(os.path.realpath)
 
 
-def _arrays_of(instance: Benchmark) -> Iterator[tuple[str, Any]]:
+def arrays_of(instance: Benchmark, most: int | None = _MOST_INPUTS) -> Iterator[tuple[str, Any]]:
+    """`most` limits how far it looks into each container."""
     for attribute, value in vars(instance).items():
-        yield from _arrays_in(attribute, value)
+        yield from _arrays_in(attribute, value, most)
 
 
-def _arrays_in(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
+def _arrays_in(
+    name: str, value: Any, most: int | None, depth: int = 0
+) -> Iterator[tuple[str, Any]]:
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if (torch and isinstance(value, torch.Tensor)) or (numpy and isinstance(value, numpy.ndarray)):
         yield name, value
@@ -129,10 +141,10 @@ def _arrays_in(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any
         if torch and isinstance(value, torch.nn.Module):
             value = dict(value.named_parameters())
         if isinstance(value, list | tuple):
-            names = getattr(value, "_fields", range(_MOST_INPUTS))
+            names = getattr(value, "_fields", range(most or len(value)))
             value = dict(zip(names, value, strict=False))
-        for key in list(value)[:_MOST_INPUTS] if isinstance(value, dict) else ():
-            yield from _arrays_in(f"{name}[{key}]", value[key], depth + 1)
+        for key in list(value)[:most] if isinstance(value, dict) else ():
+            yield from _arrays_in(f"{name}[{key}]", value[key], most, depth + 1)
 
 
 def _describe_array(array: Any) -> dict[str, Any]:

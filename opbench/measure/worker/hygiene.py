@@ -18,11 +18,15 @@ _libc = ctypes.CDLL(None)
 _padding: list[bytes] = []
 
 
-def prepare_process(parent: int) -> None:
+def die_with(parent: int) -> None:
     if hasattr(_libc, "prctl"):
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
+
+
+def prepare_process(parent: int) -> None:
+    die_with(parent)
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")  # when memory runs out, lose this process and not the controller
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -59,6 +63,11 @@ def seed_everything(seed: int = SEED) -> list[str]:
     if "torch" in present:
         sys.modules["torch"].manual_seed(seed)
     return present
+
+
+def torch_random_state() -> list[int] | None:
+    torch = sys.modules.get("torch")
+    return torch.get_rng_state().tolist() if torch else None
 
 
 def set_threads(threads: int) -> None:

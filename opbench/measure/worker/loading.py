@@ -12,8 +12,11 @@ from typing import Any
 from ...suite.annotations import describe_setup
 from ...suite.benchmark import Benchmark, variants_of
 from ...suite.registry import registered
-from ...suite.sources import BUNDLED
+from ...suite.sources import BUNDLED, uses_operator_benchmark
+from .hygiene import seed_everything
 from .launch import is_environment
+
+_THEIRS = "operator_benchmark"
 
 _numbers = itertools.count()
 
@@ -24,6 +27,8 @@ def load_source(source: str) -> list[type[Benchmark]]:
     if source == BUNDLED:
         importlib.import_module(source)
         return [each for each in registered if each.__module__.startswith(source)]
+    if uses_operator_benchmark(Path(source)):
+        _stand_in_for_operator_benchmark()
     module = _import_file(Path(source))
     _require_own_siblings(module, Path(source))
     named = {id(value) for value in vars(module).values()}
@@ -37,11 +42,22 @@ def load_source(source: str) -> list[type[Benchmark]]:
 def describe(benchmark: type[Benchmark]) -> dict[str, Any]:
     return {
         "name": benchmark.__name__,
-        "file": _file_of(sys.modules.get(benchmark.__module__)),
+        "file": file_of_class(benchmark),
         "variants": {name: each.default for name, each in variants_of(benchmark).items()},
         "declares_bytes": hasattr(benchmark, "bytes_moved"),
         **describe_setup(benchmark),
     }
+
+
+def file_of_class(benchmark: type) -> str:
+    return _file_of(sys.modules.get(benchmark.__module__))
+
+
+def _stand_in_for_operator_benchmark() -> None:
+    """Only in this process, and ahead of the original, which may lie beside the files."""
+    sys.modules[_THEIRS] = importlib.import_module("...compat.api", __package__)
+    importlib.import_module("numpy")
+    seed_everything()  # some files draw their configs at random
 
 
 def _require_own_siblings(module: object, file: Path) -> None:
@@ -64,11 +80,12 @@ def _file_of(module: object) -> str:
 def _import_file(file: Path) -> Any:
     """As `python file` would see its siblings, and as a member of its package if it has one."""
     parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
-    while (folder / "__init__.py").is_file() and folder.name.isidentifier():
+    while _is_package(folder):
         parts.insert(0, folder.name)
         folder = folder.parent
     # Appended, so that a benchmark in a file called torch.py or queue.py hides nothing.
-    for entry in map(str, (folder, file.parent, Path.cwd())):
+    above = [file.parent.parent] if _THEIRS in sys.modules else []  # for `from pt import configs`
+    for entry in map(str, (folder, file.parent, Path.cwd(), *above)):
         if entry not in sys.path:
             sys.path.append(entry)
     name = ".".join(parts)
@@ -80,6 +97,12 @@ def _import_file(file: Path) -> Any:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _is_package(folder: Path) -> bool:
+    """operator_benchmark's own folder has an __init__.py, but its files import from inside it."""
+    is_theirs = folder.name == _THEIRS or (folder / f"{_THEIRS}.py").is_file()
+    return (folder / "__init__.py").is_file() and folder.name.isidentifier() and not is_theirs
 
 
 def _leads_to(top_name: str, inner: Path, folder: Path) -> bool:

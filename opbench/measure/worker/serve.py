@@ -11,12 +11,14 @@ from .. import protocol
 from .hygiene import prepare_process
 from .session import Session
 
-_OWN_FILES = (os.path.dirname(__file__), "<frozen importlib", "importlib" + os.sep)
+_COMPAT = os.path.join("opbench", "compat", "")
+_OWN_FILES = (os.path.dirname(__file__), _COMPAT, "<frozen importlib", "importlib" + os.sep)
 
 
 def serve(config: dict[str, Any]) -> None:
     prepare_process(config["parent"])
-    session, pid = Session(config["threads"], config["sweep_bytes"], config["side"]), os.getpid()
+    session = Session(config["threads"], config["mode"], config["sweep_bytes"], config["side"])
+    pid = os.getpid()
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:

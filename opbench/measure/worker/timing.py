@@ -38,19 +38,21 @@ def _one_by_one(timed: Timed, calls: int, clock: Clock) -> int:
 
 class Timer:
     def __init__(self, timed: Timed, clock: Clock = perf_counter_ns) -> None:
-        self._timed, self._clock = timed, clock
+        self.timed, self._clock = timed, clock
         # The interpreter specializes a loop for what it calls, so each variant gets its own copy.
         loop = _one_by_one if timed.reset else _together
         self._loop = types.FunctionType(loop.__code__.replace(), globals())
 
-    def warm_up(self) -> float:
+    def warm_up(self, least_calls: int = 0) -> float:
         """Returns the wall time of one call with its reset, in microseconds."""
         calls, batches, fastest = 1, 0, float("inf")
-        began = self._clock()
         with self._quietly():
+            if least_calls:
+                self._loop(self.timed, least_calls, self._clock)
+            began = self._clock()
             while True:
                 start = self._clock()
-                self._loop(self._timed, calls, self._clock)
+                self._loop(self.timed, calls, self._clock)
                 end = self._clock()
                 batches, fastest = batches + 1, min(fastest, max(end - start, 1) / calls)
                 patience = WARM_UP_NS if batches >= WARM_UP_BATCHES else 10 * WARM_UP_NS
@@ -62,8 +64,8 @@ class Timer:
         """Microseconds per call: of the batch, and of every call made, less waiting for a CPU."""
         with self._quietly():
             waited = _waited_ns()
-            first = self._loop(self._timed, 1, self._clock) if lead_in else 0
-            batch = self._loop(self._timed, calls, self._clock)
+            first = self._loop(self.timed, 1, self._clock) if lead_in else 0
+            batch = self._loop(self.timed, calls, self._clock)
             waited = _waited_ns() - waited
         every_call = first + batch
         # The wait may have fallen outside the timed calls, for instance in a reset.
@@ -72,7 +74,7 @@ class Timer:
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
-        with (self._timed.context or nullcontext)():
+        with (self.timed.context or nullcontext)():
             gc.disable()
             try:
                 yield

@@ -1,16 +1,15 @@
-"""One module per output format."""
+"""One module per output format, with a `write_...` function for each thing that it can show."""
 
 import importlib
 
-from ..comparison import Comparison
-from ..model import Report
+from ...errors import InputError
+from ..model import Record
 
 
-def render_report(report: Report, format_name: str) -> str:
-    text: str = importlib.import_module(f".{format_name}", __name__).write_report(report)
-    return text
-
-
-def render_comparison(comparison: Comparison, format_name: str) -> str:
-    text: str = importlib.import_module(f".{format_name}", __name__).write_comparison(comparison)
-    return text
+def render(subject: Record, format_name: str) -> str:
+    module = importlib.import_module(f".{format_name.replace('-', '_')}", __name__)
+    kinds = [kind.__name__.lower() for kind in type(subject).__mro__]  # a profile is a report too
+    for kind in kinds:
+        if write := getattr(module, f"write_{kind}", None):
+            return str(write(subject))
+    raise InputError(f"a {kinds[0]} cannot be shown as {format_name}")

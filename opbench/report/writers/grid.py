@@ -18,6 +18,11 @@ def show_time(us: float | None) -> str:
     return f"{value:.{3 if value < 10 else 2 if value < 100 else 1}f} {unit}"
 
 
+def show_bytes(count: int) -> str:
+    value, unit = (count / 2**20, "MiB") if count >= 2**20 else (count / 2**10, "KiB")
+    return f"{value:,.1f} {unit}"
+
+
 def show_factor(factor: float | None) -> str:
     if factor is None:
         return "-"

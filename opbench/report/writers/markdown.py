@@ -24,12 +24,12 @@ def grid(headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: Collec
 
 
 def write_report(report: Report) -> str:
-    with_memory = summary.has_memory_figures(report)
-    headings = ["case", *summary.headings(with_memory)]
+    optional = summary.optional_headings(report)
+    headings = ["case", *summary.headings(optional)]
     rows = [
         [summary.case_title(case[0]), *cells]
         for case in by_case(report.results)
-        for cells in summary.case_cells(case, with_memory)
+        for cells in summary.case_cells(case, optional)
     ]
     note = "" if report.complete else "**Incomplete:** the run did not finish.\n\n"
     return note + grid(headings, rows, range(2, len(headings) - 2))

@@ -1,20 +1,37 @@
 """The cells of a report's summary, for the table and Markdown formats."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..model import Identified, Report, Result
 from ..rows import case_rows
-from .grid import show_factor, show_time
+from .grid import show_bytes, show_factor, show_time
 
 
-def headings(with_memory: bool) -> list[str]:
+def _shown(field: str, show: Callable[[Any], str]) -> Callable[[dict[str, Any]], str]:
+    return lambda row: "-" if row[field] is None else show(row[field])
+
+
+# Each is there only if some result has the attribute.
+_OPTIONAL = {
+    "GB/s": ("bytes_moved", _shown("gb_per_s", "{:.1f}".format)),
+    "% of limit": ("limit_us", _shown("share_of_limit", "{:.0%}".format)),
+    "peak memory": ("peak_bytes", _shown("peak_bytes", show_bytes)),
+    "compiling": ("compile_seconds", _shown("compile_seconds", "{:.2f} s".format)),
+}
+
+
+def optional_headings(report: Report) -> list[str]:
+    return [
+        heading
+        for heading, (attribute, _) in _OPTIONAL.items()
+        if any(getattr(result, attribute) is not None for result in report.results)
+    ]
+
+
+def headings(optional: list[str]) -> list[str]:
     """All but the first and the last two are numbers."""
-    memory = ["GB/s", "% of limit"] if with_memory else []
-    return ["variant", "best", "median", "vs torch", "vs reference", *memory, "check", "notes"]
-
-
-def has_memory_figures(report: Report) -> bool:
-    return any(result.bytes_moved for result in report.results)
+    return ["variant", "best", "median", "vs torch", "vs reference", *optional, "check", "notes"]
 
 
 def case_title(result: Identified) -> str:
@@ -27,7 +44,7 @@ def case_title(result: Identified) -> str:
     return result.name + (f" ({', '.join(filter(None, unusual))})" if any(unusual) else "")
 
 
-def case_cells(case: list[Result], with_memory: bool) -> list[list[str]]:
+def case_cells(case: list[Result], optional: list[str]) -> list[list[str]]:
     return [
         [
             row["variant"],
@@ -35,17 +52,12 @@ def case_cells(case: list[Result], with_memory: bool) -> list[list[str]]:
             show_time(row["median_us"]),
             show_factor(row["speedup_over_torch"]),
             show_factor(row["speedup_over_reference"]),
-            *(_memory_cells(row) if with_memory else []),
+            *(_OPTIONAL[heading][1](row) for heading in optional),
             _outcome(row),
             row["reason"] or _what_ran(row),
         ]
         for row in case_rows(case)
     ]
-
-
-def _memory_cells(row: dict[str, Any]) -> list[str]:
-    rate, share = row["gb_per_s"], row["share_of_limit"]
-    return ["-" if rate is None else f"{rate:.1f}", "-" if share is None else f"{share:.0%}"]
 
 
 def _outcome(row: dict[str, Any]) -> str:

@@ -8,14 +8,12 @@ from .grid import aligned, one_line
 
 
 def write_report(report: Report) -> str:
-    with_memory = summary.has_memory_figures(report)
-    headings = ["case, variant", *summary.headings(with_memory)[1:]]
+    optional = summary.optional_headings(report)
+    headings = ["case, variant", *summary.headings(optional)[1:]]
     rows: list[list[str] | str] = [headings]
     for case in by_case(report.results):
         rows.append(summary.case_title(case[0]))
-        rows += [
-            ["  " + variant, *rest] for variant, *rest in summary.case_cells(case, with_memory)
-        ]
+        rows += [["  " + variant, *rest] for variant, *rest in summary.case_cells(case, optional)]
     return aligned(rows, range(1, len(headings) - 2))
 
 

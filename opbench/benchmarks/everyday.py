@@ -1,0 +1,136 @@
+"""Everyday float operators, forward and backward, for checking a torch upgrade.
+
+Each reference is the operator's definition in float64. It is checked against, and not timed.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+import opbench
+
+from ._inputs import Shape
+
+Tensor = torch.Tensor
+
+# Sums of thousands of terms, in whichever order: this many rounding errors of the largest value.
+_ERRORS_ALLOWED = {torch.float64: 256, torch.float32: 64}
+
+
+class FloatBenchmark(opbench.Benchmark, ABC):
+    inputs: list[Tensor]
+
+    @staticmethod
+    @abstractmethod
+    def defined(*inputs: Any) -> Tensor: ...
+
+    @abstractmethod
+    def in_torch(self) -> Callable[[], Tensor]: ...
+
+    def make(self, *shapes: tuple[int, ...], dtype: torch.dtype, device: str) -> None:
+        self.inputs = [torch.randn(shape).to(device, dtype) for shape in shapes]
+
+    @opbench.variant(default=False)
+    def reference(self) -> Callable[[], Tensor]:
+        return lambda: self.defined(*(x.double() for x in self.inputs)).to(self.inputs[0].dtype)
+
+    @opbench.variant(name="torch")
+    def torch_default(self) -> Callable[[], Tensor]:
+        return self.in_torch()
+
+    def check(self, variant: str, actual: Tensor, expected: Tensor) -> None:
+        dtype, errors = expected.dtype, _ERRORS_ALLOWED.get(expected.dtype, 4)
+        if (
+            expected.is_cuda and dtype == torch.float32
+        ):  # cuDNN rounds to TF32's ten bits by default
+            dtype, errors = torch.float16, 4
+        allowed = errors * torch.finfo(dtype).eps * float(expected.detach().abs().max())
+        torch.testing.assert_close(actual, expected, rtol=0, atol=allowed)
+
+
+@opbench.register
+class Add(FloatBenchmark):
+    def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
+        self.make(shape, shape, dtype=dtype, device=device)
+
+    @staticmethod
+    def defined(*inputs: Tensor) -> Tensor:
+        return torch.stack(inputs).sum(0)
+
+    def in_torch(self) -> Callable[[], Tensor]:
+        return partial(torch.add, *self.inputs)
+
+
+@opbench.register
+class MatMul(FloatBenchmark):
+    def setup(
+        self, M: int, N: int, K: int, dtype: torch.dtype = torch.float32, device: str = "cpu"
+    ) -> None:
+        self.make((M, K), (K, N), dtype=dtype, device=device)
+
+    @staticmethod
+    def defined(*inputs: Tensor) -> Tensor:
+        return inputs[0] @ inputs[1]
+
+    def in_torch(self) -> Callable[[], Tensor]:
+        return partial(torch.matmul, *self.inputs)
+
+
+@opbench.register
+class Conv2d(FloatBenchmark):
+    """With stride 1, and padded by half the kernel."""
+
+    def setup(
+        self,
+        shape: tuple[int, int, int, int],
+        out_channels: int,
+        kernel: int,
+        dtype: torch.dtype = torch.float32,
+        device: str = "cpu",
+    ) -> None:
+        weights = (out_channels, shape[1], kernel, kernel)
+        self.make(shape, weights, (out_channels,), dtype=dtype, device=device)
+
+    @staticmethod
+    def defined(*inputs: Tensor) -> Tensor:
+        x, weight, bias = inputs
+        kernel = weight.shape[-1]
+        patches = functional.pad(x, [kernel // 2] * 4).unfold(2, kernel, 1).unfold(3, kernel, 1)
+        return torch.einsum("nchwij,ocij->nohw", patches, weight) + bias[:, None, None]
+
+    def in_torch(self) -> Callable[[], Tensor]:
+        x, weight, bias = self.inputs
+        return partial(functional.conv2d, x, weight, bias, padding=weight.shape[-1] // 2)
+
+
+@opbench.register
+class LayerNorm(FloatBenchmark):
+    def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
+        self.make(shape, shape[-1:], shape[-1:], dtype=dtype, device=device)
+
+    @staticmethod
+    def defined(*inputs: Tensor) -> Tensor:
+        x, weight, bias = inputs
+        centred = x - x.mean(-1, keepdim=True)
+        return centred / (centred.square().mean(-1, keepdim=True) + 1e-5).sqrt() * weight + bias
+
+    def in_torch(self) -> Callable[[], Tensor]:
+        x, weight, bias = self.inputs
+        return partial(functional.layer_norm, x, x.shape[-1:], weight, bias)
+
+
+@opbench.register
+class Softmax(FloatBenchmark):
+    def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
+        self.make(shape, dtype=dtype, device=device)
+
+    @staticmethod
+    def defined(*inputs: Tensor) -> Tensor:
+        return inputs[0].exp() / inputs[0].exp().sum(-1, keepdim=True)
+
+    def in_torch(self) -> Callable[[], Tensor]:
+        return partial(torch.softmax, self.inputs[0], -1)

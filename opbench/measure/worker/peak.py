@@ -1,0 +1,59 @@
+"""The most memory that one call holds at once, beyond what was allocated before it."""
+
+import importlib
+import itertools
+import sys
+import tracemalloc
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from ...suite.benchmark import Timed
+
+Call = Callable[[], object]
+
+
+def peak_bytes(timed: Timed, is_on_gpu: bool) -> int:
+    with (timed.context or nullcontext)():
+        if timed.reset:
+            timed.reset()
+        return _on_gpu(timed.call) if is_on_gpu else _on_cpu(timed.call)
+
+
+def _on_gpu(call: Call) -> int:
+    cuda = sys.modules["torch"].cuda
+    cuda.synchronize()
+    cuda.reset_peak_memory_stats()
+    before = cuda.memory_allocated()
+    call()
+    cuda.synchronize()
+    return int(cuda.max_memory_allocated() - before)
+
+
+def _on_cpu(call: Call) -> int:
+    """Torch's allocator, plus Python's and NumPy's."""
+    torch: Any = sys.modules.get("torch")
+    if torch is None:
+        return _traced(call)
+    # The older profiler starts no threads and takes microseconds, so later samples do not feel it.
+    profiler = importlib.import_module("torch.autograd.profiler_legacy").profile(
+        profile_memory=True
+    )
+    torch.autograd._enable_profiler_legacy(profiler.config())
+    try:
+        in_python = _traced(call)
+    finally:
+        threads = torch.autograd._disable_profiler_legacy()
+    events = [event for thread in threads for event in thread if event.kind() == "memory_alloc"]
+    events.sort(key=threads[0][0].cpu_elapsed_us)
+    held = itertools.accumulate((event.cpu_memory_usage() for event in events), initial=0)
+    return in_python + int(max(held))
+
+
+def _traced(call: Call) -> int:
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

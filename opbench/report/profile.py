@@ -1,0 +1,91 @@
+"""A model's profile: a report of its times, with what torch.profiler saw of each variant."""
+
+from pydantic import Field
+
+from .model import ProcessSamples, Record, Report, Result, Time
+
+WHOLE_MODEL = "whole model"
+REPLACED = "replaced operators"
+
+# Below this share of the time, the profiler mostly measures itself.
+_LEAST_SHARE = 0.02
+
+
+class OperatorTimes(Record):
+    """For one call of the model."""
+
+    name: str
+    calls: float = Field(ge=0, allow_inf_nan=False)
+    self_us: Time
+    total_us: Time
+    samples: list[ProcessSamples] = Field(default_factory=list)  # of total_us
+
+
+class Difference(Record):
+    """Of a variant's outputs from the baseline's."""
+
+    largest: float | None  # None if they differ in shape, or in where they are finite
+    relative: float | None  # the root mean square, over the baseline's
+    share: float | None  # of the values
+
+
+class VariantProfile(Record):
+    variant: str
+    operators: list[OperatorTimes]
+    difference: Difference | None = None
+
+    @property
+    def self_us(self) -> float:
+        return sum(row.self_us for row in self.operators)
+
+
+class Choice(Record):
+    scale: float
+    zero_point: int
+    error: float  # mean squared, on what the layer saw
+
+
+class Layer(Record):
+    name: str
+    torch: Choice
+    optimized: Choice
+
+    @property
+    def error_ratio(self) -> float | None:
+        if self.optimized.error == self.torch.error:
+            return 1.0
+        return self.optimized.error / self.torch.error if self.torch.error else None
+
+
+class Profile(Report):
+    format: str = "opbench-profile"
+    version: int = 1
+    model: str
+    engine: str | None = None
+    calls: dict[str, int] = Field(default_factory=dict)  # of each part that is timed by itself
+    profiles: list[VariantProfile] = Field(default_factory=list)
+    layers: list[Layer] = Field(default_factory=list)
+
+    def large_operators(self) -> set[tuple[str, str]]:
+        return {
+            (each.variant, row.name)
+            for each in self.profiles
+            for row in each.operators
+            if row.self_us >= _LEAST_SHARE * each.self_us
+        }
+
+    def with_profiler_rows(self, wanted: set[tuple[str, str]]) -> "Profile":
+        """Those rows of the profiler's tables as further results, so that they can be compared."""
+        rows = [
+            Result(
+                operator=row.name,
+                name=f"{row.name} (under the profiler)",
+                variant=each.variant,
+                threads=self.environment.get("threads"),
+                samples=row.samples or [ProcessSamples(calls=1, us=[row.total_us])],
+            )
+            for each in self.profiles
+            for row in each.operators
+            if (each.variant, row.name) in wanted
+        ]
+        return self.model_copy(update={"results": self.results + rows})

@@ -1,0 +1,65 @@
+"""JSON, with errors that name the cause, and models from it."""
+
+import json
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ...errors import InputError
+
+MOST_LEVELS = 64
+
+_TOO_DEEP = f"the JSON is nested too deeply: the limit is {MOST_LEVELS} levels"
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse_json(text: str) -> Any:
+    try:
+        data = json.loads(text, object_pairs_hook=_without_duplicates)
+    except json.JSONDecodeError as error:
+        rest = text[error.pos :].strip("\n\r .-+eEtrufalsn")
+        is_cut = error.msg.startswith("Unterminated") or not rest
+        cause = "the JSON is truncated" if is_cut else f"invalid JSON: {error.msg}"
+        raise InputError(f"{cause} (line {error.lineno}, column {error.colno})") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"invalid JSON: {str(error)[:80]}") from None
+    _check_depth(data)
+    return data
+
+
+def validated(model: type[Model], data: Any, place: str = "") -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"[{part}]" if type(part) is int else f".{part}" for part in first["loc"])
+        parts = [place, where.lstrip("."), first["msg"]]
+        raise InputError(": ".join(filter(None, parts))) from None
+
+
+def _check_depth(data: Any) -> None:
+    containers, level = {list, dict}, [[data]]
+    for _ in range(MOST_LEVELS + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) in containers
+        ]
+    if level:
+        raise InputError(_TOO_DEEP)
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        keys = sorted(key for key, _ in pairs)
+        repeated = next(key for key, after in pairwise(keys) if key == after)
+        raise InputError(f"the key {repeated!r:.60} appears twice in one object")
+    return fields

@@ -1,0 +1,95 @@
+"""A whole run, for the command line and for Python: here or on a cluster, fresh or resumed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+from .errors import InputError
+from .measure.listener import Listener
+from .measure.options import split_options
+from .measure.run import start_run
+from .report.model import Report, Result
+from .report.saving import ReportFile
+from .report.their_files import TheirFiles
+from .spread.resume import Resumption
+
+
+class Running:
+    """Entering it checks the input and chooses the cases; `groups` measures and saves them."""
+
+    def __init__(
+        self,
+        paths: tuple[Any, ...],
+        output: Path | None,
+        options: dict[str, Any],
+        listener: Listener,
+    ) -> None:
+        options = {name: value for name, value in options.items() if value is not None}
+        names = [field.name for field in fields(TheirFiles) if field.name in options]
+        self._their_files = TheirFiles(**{name: options.pop(name) for name in names})
+        self._cluster, self._shards = options.pop("cluster", None), options.pop("shards", None)
+        if self._shards is not None and self._cluster is None:
+            raise InputError("--shards is for --cluster; to run one shard here, give --shard I/N")
+        self._resumption = None
+        if "resume" in options:
+            self._resumption = Resumption(resumed := Path(options.pop("resume")))
+            paths, options = self._resumption.request(paths, options)
+            output = output or resumed
+        self._selection, self.settings = split_options(paths, options)
+        self._listener, self._stack = listener, ExitStack()
+        self.file = ReportFile(output)
+        self.summaries: list[Result] = []  # the results so far, without their samples
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self.file)
+            self._their_files.check(self.file.target)
+            self._run = stack.enter_context(
+                start_run(self._selection, self.settings, self._listener)
+            )
+            self._kept = (
+                self._resumption.take_over(self._run, self._listener) if self._resumption else []
+            )
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            if self.summaries:
+                self._their_files.write(self.summaries)
+
+    @property
+    def header(self) -> Report:
+        return self._run.header
+
+    def groups(self) -> Iterator[list[Result]]:
+        for group in self.file.record(self.header, self._measured()):
+            self.summaries += [result.without_samples() for result in group]
+            yield group
+
+    def _measured(self) -> Iterator[list[Result]]:
+        if self._kept:
+            yield self._kept
+        if self._cluster is None:
+            yield from self._run.groups()
+            return
+        from .spread.cluster import ClusterRun
+
+        kept = {result.identity for result in self._kept}
+        for group in ClusterRun(self._run, self._cluster, self._shards, self._listener).groups():
+            yield [result for result in group if result.identity not in kept]
+
+
+def run(
+    *paths: str | os.PathLike[str], output: str | os.PathLike[str] | None = None, **options: Any
+) -> Report:
+    """Checks and times the benchmarks in `paths`, or the bundled ones.
+
+    Options are named as the flags of `opbench run` are. The report is saved only to `output`.
+    """
+    with Running(paths, None if output is None else Path(output), options, Listener()) as running:
+        results = [result for group in running.groups() for result in group]
+    return running.header.model_copy(update={"results": results})

@@ -1,0 +1,1 @@
+"""Suites that take several machines or several attempts: merging, resuming and clusters."""

@@ -1,0 +1,35 @@
+"""Keeps track of which machine measured what, once results of several share a file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..report.model import Report, Result
+
+_OF_A_RESULT = ("host", "cpu")
+
+
+def with_machines(report: Report) -> list[Result]:
+    machine = {name: report.environment.get(name) for name in _OF_A_RESULT}
+    return [each.model_copy(update={"machine": each.machine or machine}) for each in report.results]
+
+
+def combined(environments: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """What they agree on, the earliest time, and each of them whole under `machines`."""
+    parts = [part for each in environments for part in each.get("machines", [each])]
+    common = {
+        name: value
+        for name, value in parts[0].items()
+        if all(part.get(name) == value for part in parts)
+    }
+    times = [part["time"] for part in parts if isinstance(part.get("time"), str)]
+    return common | ({"time": min(times)} if times else {}) | {"machines": parts}
+
+
+def commit_in(environment: dict[str, Any]) -> str | None:
+    """A merged file's parts may differ in whether they were dirty, but not in their commit."""
+    parts = environment.get("machines")
+    git = environment.get("git") or (
+        parts[0].get("git") if isinstance(parts, list) and parts else None
+    )
+    commit = git.get("commit") if isinstance(git, dict) else None
+    return commit if isinstance(commit, str) else None

@@ -1,0 +1,74 @@
+"""What runs on a Dask worker: one shard, in a process of its own."""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..measure.worker.hygiene import die_with
+
+_POLL_SECONDS = 0.5
+
+
+def run_shard(files: dict[str, bytes], cwd: str, request: dict[str, Any]) -> str:
+    """The Dask task. Returns the report's JSON."""
+    with tempfile.TemporaryDirectory(prefix="opbench-shard-") as scratch:
+        root, report = Path(scratch, "files"), Path(scratch, "report.json")
+        (root / cwd).mkdir(parents=True)
+        for name, data in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)
+        options = request["options"] | {"output": str(report)}
+        options["config"] = [str(root / path) for path in options.get("config", [])]
+        paths = [str(root / path) for path in request["paths"]]
+        job = json.dumps({"parent": os.getpid(), "paths": paths, "options": options})
+        _wait_for([sys.executable, "-m", __name__, job], root / cwd, _cancellation())
+        return report.read_text()
+
+
+def _wait_for(command: list[str], cwd: Path, is_cancelled: Callable[[], bool]) -> None:
+    with subprocess.Popen(
+        command, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as child:
+        while True:
+            try:
+                _, printed = child.communicate(timeout=_POLL_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                if is_cancelled():
+                    child.kill()
+    if child.returncode:
+        last_words = printed.decode(errors="replace").strip().splitlines()[-1:]
+        raise RuntimeError("".join(last_words) or f"it ended with code {child.returncode}")
+
+
+def _cancellation() -> Callable[[], bool]:
+    """Dask cannot stop a thread, so a task must notice by itself that nobody waits for it."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    key = worker.get_current_task()
+    return lambda: getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+
+
+def _measure(parent: int, paths: list[str], options: dict[str, Any]) -> None:
+    from ..running import run
+
+    die_with(parent)
+    # However many runs use it, a host measures one shard at a time.
+    with open(Path(tempfile.gettempdir(), f"opbench-shard-{os.getuid()}.lock"), "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            run(*paths, **options)
+        except InputError as error:
+            sys.exit(" ".join(str(error).split()))
+
+
+if __name__ == "__main__":
+    _measure(**json.loads(sys.argv[1]))
