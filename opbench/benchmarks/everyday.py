@@ -6,14 +6,13 @@ Each reference is the operator's definition in float64. It is checked against, a
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 from torch.nn import functional
 
 import opbench
 
-from ._inputs import Shape
+from ._inputs import Layout, Shape
 
 Tensor = torch.Tensor
 
@@ -24,9 +23,8 @@ _ERRORS_ALLOWED = {torch.float64: 256, torch.float32: 64}
 class FloatBenchmark(opbench.Benchmark, ABC):
     inputs: list[Tensor]
 
-    @staticmethod
     @abstractmethod
-    def defined(*inputs: Any) -> Tensor: ...
+    def defined(self, *inputs: Tensor) -> Tensor: ...
 
     @abstractmethod
     def in_torch(self) -> Callable[[], Tensor]: ...
@@ -57,8 +55,7 @@ class Add(FloatBenchmark):
     def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
         self.make(shape, shape, dtype=dtype, device=device)
 
-    @staticmethod
-    def defined(*inputs: Tensor) -> Tensor:
+    def defined(self, *inputs: Tensor) -> Tensor:
         return torch.stack(inputs).sum(0)
 
     def in_torch(self) -> Callable[[], Tensor]:
@@ -72,8 +69,7 @@ class MatMul(FloatBenchmark):
     ) -> None:
         self.make((M, K), (K, N), dtype=dtype, device=device)
 
-    @staticmethod
-    def defined(*inputs: Tensor) -> Tensor:
+    def defined(self, *inputs: Tensor) -> Tensor:
         return inputs[0] @ inputs[1]
 
     def in_torch(self) -> Callable[[], Tensor]:
@@ -82,29 +78,39 @@ class MatMul(FloatBenchmark):
 
 @opbench.register
 class Conv2d(FloatBenchmark):
-    """With stride 1, and padded by half the kernel."""
+    """Padded by half the kernel, unless `padding` is given."""
 
     def setup(
         self,
         shape: tuple[int, int, int, int],
         out_channels: int,
         kernel: int,
+        stride: int = 1,
+        padding: int | None = None,
+        groups: int = 1,
+        layout: Layout = "contiguous",
         dtype: torch.dtype = torch.float32,
         device: str = "cpu",
     ) -> None:
-        weights = (out_channels, shape[1], kernel, kernel)
+        weights = (out_channels, shape[1] // groups, kernel, kernel)
         self.make(shape, weights, (out_channels,), dtype=dtype, device=device)
+        if layout == "channels_last":
+            self.inputs[0] = self.inputs[0].contiguous(memory_format=torch.channels_last)
+        self.stride, self.groups = stride, groups
+        self.padding = kernel // 2 if padding is None else padding
 
-    @staticmethod
-    def defined(*inputs: Tensor) -> Tensor:
+    def defined(self, *inputs: Tensor) -> Tensor:
         x, weight, bias = inputs
-        kernel = weight.shape[-1]
-        patches = functional.pad(x, [kernel // 2] * 4).unfold(2, kernel, 1).unfold(3, kernel, 1)
-        return torch.einsum("nchwij,ocij->nohw", patches, weight) + bias[:, None, None]
+        window, groups = (weight.shape[-1], self.stride), (self.groups, -1)
+        patches = functional.pad(x, [self.padding] * 4).unfold(2, *window).unfold(3, *window)
+        operands = (patches.unflatten(1, groups), weight.unflatten(0, groups))
+        return torch.einsum("ngchwij,gocij->ngohw", operands).flatten(1, 2) + bias[:, None, None]
 
     def in_torch(self) -> Callable[[], Tensor]:
         x, weight, bias = self.inputs
-        return partial(functional.conv2d, x, weight, bias, padding=weight.shape[-1] // 2)
+        return partial(
+            functional.conv2d, x, weight, bias, self.stride, self.padding, 1, self.groups
+        )
 
 
 @opbench.register
@@ -112,8 +118,7 @@ class LayerNorm(FloatBenchmark):
     def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
         self.make(shape, shape[-1:], shape[-1:], dtype=dtype, device=device)
 
-    @staticmethod
-    def defined(*inputs: Tensor) -> Tensor:
+    def defined(self, *inputs: Tensor) -> Tensor:
         x, weight, bias = inputs
         centred = x - x.mean(-1, keepdim=True)
         return centred / (centred.square().mean(-1, keepdim=True) + 1e-5).sqrt() * weight + bias
@@ -128,8 +133,7 @@ class Softmax(FloatBenchmark):
     def setup(self, shape: Shape, dtype: torch.dtype = torch.float32, device: str = "cpu") -> None:
         self.make(shape, dtype=dtype, device=device)
 
-    @staticmethod
-    def defined(*inputs: Tensor) -> Tensor:
+    def defined(self, *inputs: Tensor) -> Tensor:
         return inputs[0].exp() / inputs[0].exp().sum(-1, keepdim=True)
 
     def in_torch(self) -> Callable[[], Tensor]:

@@ -21,11 +21,12 @@ class QAdaptiveAvgPool2d(QuantizedBenchmark):
     def setup(  # type: ignore[override]
         self,
         shape: Shape,
-        output_size: int,
+        output_size: int | tuple[int, int],
         dtype: ByteType = "torch.quint8",
         layout: Layout = "contiguous",
     ) -> None:
         self.q, self.size = Operand.random(shape, dtype, layout), output_size
+        self.sides = (output_size,) * 2 if isinstance(output_size, int) else output_size
 
     def with_kernels(self, kernels: Any) -> Call:
         return partial(kernels.adaptive_avg_pool2d, self.q.ours(), self.size)
@@ -35,17 +36,17 @@ class QAdaptiveAvgPool2d(QuantizedBenchmark):
 
     @peer
     def onnxruntime(self) -> Call:
-        sides = self.q.values.shape[-2:]
-        if any(side % self.size for side in sides):
+        pairs = list(zip(self.q.values.shape[-2:], self.sides, strict=True))
+        if any(side % size for side, size in pairs):
             raise opbench.Skip("ONNX Runtime has no pooling with uneven windows")
-        model, window = Model(self.q.values), [side // self.size for side in sides]
+        model, window = Model(self.q.values), [side // size for side, size in pairs]
         x, *qparams = self.q.in_model(model)
         options = {"domain": CONTRIB, "channels_last": int(model.is_nhwc)}
-        if self.size > 1:
+        if max(self.sides) > 1:
             options |= {"kernel_shape": window, "strides": window}
-        operator = "QLinearAveragePool" if self.size > 1 else "QLinearGlobalAveragePool"
+        operator = "QLinearAveragePool" if max(self.sides) > 1 else "QLinearGlobalAveragePool"
         model.add(operator, x, *qparams, *qparams, **options)
         return model.timed(as_quantized(self.q.scale, self.q.zero_point))
 
     def bytes_moved(self) -> tuple[int, int]:
-        return self.q.values.numel(), math.prod(self.q.values.shape[:-2]) * self.size**2
+        return self.q.values.numel(), math.prod([*self.q.values.shape[:-2], *self.sides])

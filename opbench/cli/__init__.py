@@ -17,6 +17,7 @@ from .gate import gate_command
 from .list import list_command
 from .merge import merge_command
 from .nightly import nightly_command
+from .profile import profile_command
 from .run import run_command
 from .show import show_command
 
@@ -30,6 +31,7 @@ from .show import show_command
         gate_command,
         nightly_command,
         merge_command,
+        profile_command,
         doctor_command,
     ],
     context_settings={

@@ -69,15 +69,25 @@ threads_option = click.option(
     "--threads", type=int, metavar="N", help="Threads per call.  [default: 1]"
 )
 
+timeout_option = click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help="Limit for one set-up or sample.  [default: 120]",
+)
+
+report_output = click.option(
+    "-o",
+    "--output",
+    type=FILE,
+    metavar="FILE",
+    help="Where to save the JSON.  [default: a new file in results/]",
+)
+
 worker_options = together(
     threads_option,
     click.option("--cold-cache", is_flag=True, help="Empty the CPU's caches before each call."),
-    click.option(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        help="Limit for one set-up or sample.  [default: 120]",
-    ),
+    timeout_option,
     click.option(
         "--group-memory",
         type=float,

@@ -27,13 +27,7 @@ _NOT_FOR_LISTING = (
 @options.shard_option
 @options.worker_options
 @options.sampling_options
-@click.option(
-    "-o",
-    "--output",
-    type=options.FILE,
-    metavar="FILE",
-    help="Where to save the JSON report.  [default: a new file in results/]",
-)
+@options.report_output
 @options.format_option(options.REPORT_FORMATS, default=None)
 @click.option("--resume", type=options.FILE, metavar="REPORT", help="Finish this interrupted run.")
 @click.option("--cluster", metavar="ADDRESS", help="Measure on the workers of this Dask scheduler.")
@@ -61,7 +55,7 @@ def run_command(
         return _list(
             paths, {k: v for k, v in given.items() if k not in _NOT_FOR_LISTING}, list_tests
         )
-    output = output or given["resume"] or _new_report_path()
+    output = output or given["resume"] or new_report_path()
     with ConsoleListener() as listener:
         running = Running(paths, output, given, listener)
         try:
@@ -127,5 +121,5 @@ def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
     return exit_codes.OK
 
 
-def _new_report_path() -> Path:
+def new_report_path() -> Path:
     return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.json")

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import torch
 
-from ..suite.benchmark import Benchmark, Timed, variant
+from ..suite.benchmark import Benchmark, Skip, Timed, variant
 from ..suite.case import case_name
 from ..suite.filters import Filter, needs_cuda
 from ..suite.registry import register
@@ -49,6 +49,8 @@ class Adapted(Benchmark):
 
     def backward_from(self, output: torch.Tensor, leaves: list[torch.Tensor]) -> Timed:
         """What operator_benchmark times. Sparse gradients would grow with each call, so they go."""
+        if self.module._gradient_input and not output.requires_grad:
+            raise Skip(f"the operator has no gradient for input {self.module._gradient_input}")
         call = partial(output.mean().backward, retain_graph=True)
 
         def clear() -> None:

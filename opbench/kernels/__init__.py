@@ -1,5 +1,8 @@
 """Vectorized quantization kernels. `reference` has the same functions in plain NumPy."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from . import reference
 from ._observers import HistogramObserver, MinMaxObserver, PerChannelMinMaxObserver
 from ._operators import (
@@ -37,3 +40,10 @@ __all__ = [
     "supported_isas",
     "use_isa",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name == "ao":  # it imports torch, which nothing else here does
+            return importlib.import_module(".ao", __name__)
+        raise AttributeError(f"module 'opbench.kernels' has no attribute {name!r}")

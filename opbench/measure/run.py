@@ -96,13 +96,15 @@ class Run:
             yield self._failures
         self._listener.begin("measuring", self._job_count)
         sampler = Sampler([self._crew], self.settings, self._schedule, self._listener)
+        shown = set()
         for group in sampler.measure(map(_slots_of, self.cases), with_peaks=True):
             jobs = [job for (job,) in group if job and job.variant != LIMIT]
             limits = {job.case.key: job.best_us for (job,) in group if job and job.variant == LIMIT}
             add_provenance(self.header.environment, self._crew[0])
             for job in jobs:
                 job.facts["limit_us"] = limits.get(job.case.key)
-                if job.printed.strip():
+                if job.printed.strip() and job.printed not in shown:
+                    shown.add(job.printed)
                     self._listener.note(f"{job.case.name} [{job.variant}] printed:\n{job.printed}")
             yield [job.to_result(self.settings) for job in jobs]
 

@@ -4,9 +4,6 @@ from pydantic import Field
 
 from .model import ProcessSamples, Record, Report, Result, Time
 
-WHOLE_MODEL = "whole model"
-REPLACED = "replaced operators"
-
 # Below this share of the time, the profiler mostly measures itself.
 _LEAST_SHARE = 0.02
 
@@ -62,6 +59,7 @@ class Profile(Report):
     version: int = 1
     model: str
     engine: str | None = None
+    engine_us: dict[str, Time] = Field(default_factory=dict)  # the trial that chose the engine
     calls: dict[str, int] = Field(default_factory=dict)  # of each part that is timed by itself
     profiles: list[VariantProfile] = Field(default_factory=list)
     layers: list[Layer] = Field(default_factory=list)

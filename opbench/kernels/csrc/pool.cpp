@@ -58,7 +58,8 @@ void pool_planes(const KernelTable& table, const PoolPlan& plan, Span images) {
 
 }  // namespace
 
-void adaptive_avg_pool2d(const uint8_t* in, uint8_t* out, QType type, const PoolShape& shape) {
+void adaptive_avg_pool2d(const uint8_t* in, uint8_t* out, QType type, const PoolShape& shape,
+                         bool may_use_even_windows) {
   const KernelTable& table = active_table();
   const size_t image_bytes = shape.height * shape.width * shape.channels;
   if (shape.images == 0 || image_bytes == 0) return record_trace(table, "empty");
@@ -67,7 +68,8 @@ void adaptive_avg_pool2d(const uint8_t* in, uint8_t* out, QType type, const Pool
   Span *rows = windows.data(), *columns = rows + shape.out_height;
   const size_t largest = find_windows(shape.height, shape.out_height, rows) *
                          find_windows(shape.width, shape.out_width, columns);
-  const bool is_even = shape.height % shape.out_height == 0 && shape.width % shape.out_width == 0;
+  const bool is_even = may_use_even_windows && shape.height % shape.out_height == 0 &&
+                       shape.width % shape.out_width == 0;
   const bool is_global = shape.out_height == 1 && shape.out_width == 1;
   const PoolPlan plan{
       shape,  in, in + shape.images * image_bytes, out, rows, columns, type == QType::qint8,

@@ -12,7 +12,7 @@ from typing import Any
 from ...suite.annotations import describe_setup
 from ...suite.benchmark import Benchmark, variants_of
 from ...suite.registry import registered
-from ...suite.sources import BUNDLED, uses_operator_benchmark
+from ...suite.sources import uses_operator_benchmark
 from .hygiene import seed_everything
 from .launch import is_environment
 
@@ -24,12 +24,12 @@ _numbers = itertools.count()
 def load_source(source: str) -> list[type[Benchmark]]:
     """The classes that `source` defines, or brings in from files that it imports."""
     already = len(registered)
-    if source == BUNDLED:
+    if not os.path.isabs(source):  # one of opbench's own modules
         importlib.import_module(source)
         return [each for each in registered if each.__module__.startswith(source)]
     if uses_operator_benchmark(Path(source)):
         _stand_in_for_operator_benchmark()
-    module = _import_file(Path(source))
+    module = import_file(Path(source))
     _require_own_siblings(module, Path(source))
     named = {id(value) for value in vars(module).values()}
     return [
@@ -77,7 +77,7 @@ def _file_of(module: object) -> str:
     return os.path.realpath(getattr(module, "__file__", None) or "")
 
 
-def _import_file(file: Path) -> Any:
+def import_file(file: Path) -> Any:
     """As `python file` would see its siblings, and as a member of its package if it has one."""
     parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
     while _is_package(folder):

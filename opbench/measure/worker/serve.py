@@ -11,8 +11,12 @@ from .. import protocol
 from .hygiene import prepare_process
 from .session import Session
 
-_COMPAT = os.path.join("opbench", "compat", "")
-_OWN_FILES = (os.path.dirname(__file__), _COMPAT, "<frozen importlib", "importlib" + os.sep)
+# Frames that lead to the user's code. The first one after them is where an error is placed.
+_OWN_FILES = (
+    *(os.path.dirname(__file__), "<frozen importlib", "importlib" + os.sep),
+    *(os.path.join("opbench", folder, "") for folder in ("compat", "models")),
+    os.path.join("torch", "nn", "modules", "module.py"),
+)
 
 
 def serve(config: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..comparison import Comparison, Row
 from ..model import Report
+from ..profile import Profile
 from ..rows import COLUMNS, result_rows
 
 
@@ -21,6 +22,15 @@ def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str
 
 def write_report(report: Report) -> str:
     return write_rows(COLUMNS, result_rows(report.results))
+
+
+def write_profile(profile: Profile) -> str:
+    """The profiler's rows."""
+    columns = ["variant", "name", "calls", "self_us", "total_us"]
+    rows = (
+        {"variant": own.variant, **vars(row)} for own in profile.profiles for row in own.operators
+    )
+    return write_rows(columns, rows)
 
 
 def _cell(value: Any) -> Any:

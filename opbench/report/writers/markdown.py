@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 
 from ..comparison import Comparison, Row
 from ..model import Report
+from ..profile import Profile
 from ..rows import by_case
 from . import summary, verdicts
 from .grid import one_line
+from .profile_tables import Table, tables
 
 # An underscore inside a word is not emphasis, and case names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#]|(?<![^\W_])_|_(?![^\W_])")
@@ -33,6 +35,17 @@ def write_report(report: Report) -> str:
     ]
     note = "" if report.complete else "**Incomplete:** the run did not finish.\n\n"
     return note + grid(headings, rows, range(2, len(headings) - 2))
+
+
+def write_profile(profile: Profile) -> str:
+    return "\n".join(map(titled, tables(profile)))
+
+
+def titled(table: Table) -> str:
+    body = grid(list(map(escape, table.headings)), table.rows, range(1, len(table.headings)))
+    return f"### {escape(table.title)}\n\n{body}" + f"\n{escape(table.footer)}\n" * bool(
+        table.footer
+    )
 
 
 def write_comparison(comparison: Comparison) -> str:

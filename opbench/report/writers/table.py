@@ -2,9 +2,11 @@
 
 from ..comparison import Comparison
 from ..model import Report
+from ..profile import Profile
 from ..rows import by_case
 from . import summary, verdicts
 from .grid import aligned, one_line
+from .profile_tables import Table, tables
 
 
 def write_report(report: Report) -> str:
@@ -15,6 +17,15 @@ def write_report(report: Report) -> str:
         rows.append(summary.case_title(case[0]))
         rows += [["  " + variant, *rest] for variant, *rest in summary.case_cells(case, optional)]
     return aligned(rows, range(1, len(headings) - 2))
+
+
+def write_profile(profile: Profile) -> str:
+    return "\n".join(map(_titled, tables(profile)))
+
+
+def _titled(table: Table) -> str:
+    grid = aligned([table.headings, *table.rows], range(1, len(table.headings)))
+    return f"{one_line(table.title)}\n{grid}" + f"{table.footer}\n" * bool(table.footer)
 
 
 def write_comparison(comparison: Comparison) -> str:

@@ -13,6 +13,7 @@ void define(nb::module_& module, const char* name, Result (*function)(Arguments.
 void bind_quantize(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_pool(nb::module_& module);
+void bind_addresses(nb::module_& module);
 void bind_observers(nb::module_& module);
 
 }  // namespace opbench::python

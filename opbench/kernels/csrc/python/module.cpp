@@ -62,5 +62,6 @@ NB_MODULE(_native, module) {
   python::bind_quantize(module);
   python::bind_elementwise(module);
   python::bind_pool(module);
+  python::bind_addresses(module);
   python::bind_observers(module);
 }

@@ -1,0 +1,101 @@
+"""`opbench profile`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..atomic import writable_target, write_text
+from ..errors import InputError
+from ..models import BUNDLED_MODELS, VARIANTS
+from . import options
+from .console import emit, tell
+from .run import exit_code_of, new_report_path
+
+if TYPE_CHECKING:
+    from ..profiling.source import Source
+
+
+@click.command(
+    "profile",
+    short_help="Profile a model, on torch's operators and on ours.",
+    help="Profile MODEL, on torch's operators and on ours.\n\n"
+    f"MODEL is {', '.join(BUNDLED_MODELS)}, or file.py:function returning a module and its inputs.",
+)
+@click.argument("model")
+@click.option(
+    "--variants",
+    metavar="A,B",
+    default="torch",
+    show_default=True,
+    help=f"Of {', '.join(VARIANTS)}.",
+)
+@click.option(
+    "--emit-config", type=options.FILE, metavar="FILE", help="Write its shapes as a suite."
+)
+@click.option("--engine", metavar="NAME", help="Torch's quantized engine.")
+@click.option("--weights", metavar="SOURCE", help="ResNet-18's: a Hugging Face model or a file.")
+@click.option("--images", type=options.FILE, metavar="DIR", help="To calibrate ResNet-18 on.")
+@options.threads_option
+@options.timeout_option
+@options.sampling_options
+@options.report_output
+@options.format_option(("text", *options.FORMATS), default="table")
+def profile_command(
+    model: str,
+    variants: str,
+    emit_config: Path | None,
+    engine: str | None,
+    weights: str | None,
+    images: Path | None,
+    output: Path | None,
+    format_name: str,
+    **given: Any,
+) -> int:
+    from ..measure.options import split_options
+    from ..measure.sampler import crews_for
+    from ..measure.side import Side
+    from ..profiling.profiling import Profiling, parse_variants
+    from ..profiling.source import parse_source
+    from ..report.model import FAILURES
+    from ..report.writers import render
+    from .progress import ConsoleListener
+
+    source, names = parse_source(model, engine, weights, images), parse_variants(variants)
+    _, settings = split_options((), given)
+    output = output or new_report_path()
+    files = [path for path in (output, emit_config) if path and str(path) != os.devnull]
+    targets = [*map(writable_target, files), Path(source.model.rpartition(":")[0])]
+    if len(set(targets)) < len(targets):
+        raise InputError("the model, -o and --emit-config each need a file of their own")
+    with (
+        ConsoleListener() as listener,
+        crews_for([Side()], settings, settings.processes) as (crew,),
+    ):
+        profiling = Profiling(crew, source, settings, listener)
+        if emit_config:
+            listener.note(_write_config(emit_config, source, profiling.outline))
+        profile = profiling.measure(names)
+    if output in files:
+        write_text(output, render(profile, "json"))
+    emit(render(profile, format_name))
+    for each in profile.results:
+        if each.status in FAILURES:
+            tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
+    for line in [
+        *(f"warning: {note}" for note in profile.notes),
+        *[f"saved {output}"] * (output in files),
+    ]:
+        tell(line)
+    return exit_code_of(profile)
+
+
+def _write_config(path: Path, source: "Source", outline: dict[str, Any]) -> str:
+    from ..profiling.emitting import config_text, unmatched_calls
+
+    unmatched = f"no benchmark fits these calls: {unmatched_calls(outline)}"
+    if not outline["suite"]:
+        return f"warning: {path} was not written, as {unmatched}"
+    write_text(path, config_text(source.name, outline))
+    return f"saved {path}" + f"; {unmatched}" * bool(outline["unmatched"])

@@ -1,0 +1,141 @@
+"""Which of torch's calls the kernels can stand in for, and with which arguments.
+
+A reader takes a call's arguments under torch's own names. It returns the kernel's name and
+arguments, or None to leave the call to torch.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch.nn import functional
+
+from ..kernels._tensors import is_byte_tensor
+
+Replacement = tuple[str, tuple[Any, ...]]
+Reader = Callable[..., Replacement | None]
+
+
+class Call(NamedTuple):
+    """One that a model made."""
+
+    function: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    output: Any
+    replacement: Replacement | None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a benchmark needs to know of a tensor."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    device: str
+    layout: str | None  # None if it is neither of the benchmarks' two
+
+
+def described(value: Any) -> Any:
+    """With Facts in place of its tensors."""
+    if isinstance(value, dict):
+        return {key: described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(map(described, value))
+    if not isinstance(value, torch.Tensor):
+        return value
+    if value.is_nested or value.layout is not torch.strided:
+        return Facts((), str(value.dtype), value.device.type, None)
+    layouts = {"contiguous": torch.contiguous_format, "channels_last": torch.channels_last}
+    layout = next(
+        (name for name in layouts if value.is_contiguous(memory_format=layouts[name])), None
+    )
+    return Facts(tuple(value.shape), str(value.dtype), value.device.type, layout)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _with_scalar(name: str) -> Reader:
+    def read(qa: Any, b: Any) -> Replacement | None:
+        if _is_number(qa):
+            qa, b = b, qa
+        return (name, (qa, float(b))) if is_byte_tensor(qa) and _is_number(b) else None
+
+    return read
+
+
+def _binary(name: str) -> Reader:
+    read_scalar = _with_scalar(f"{name}_scalar")
+
+    def read(qa: Any, qb: Any, scale: Any = None, zero_point: Any = None) -> Replacement | None:
+        if scale is None:
+            return read_scalar(qa, qb)
+        is_ours = is_byte_tensor(qa) and is_byte_tensor(qb) and qa.dtype is qb.dtype
+        return (name, (qa, qb, float(scale), int(zero_point))) if is_ours else None
+
+    return read
+
+
+def _relu6(input: Any, inplace: bool = False) -> Replacement | None:
+    return ("relu6_" if inplace else "relu6", (input,)) if is_byte_tensor(input) else None
+
+
+def _sigmoid(input: Any) -> Replacement | None:
+    return ("sigmoid", (input,)) if is_byte_tensor(input) else None
+
+
+def _pool(input: Any, output_size: Any) -> Replacement | None:
+    if not (is_byte_tensor(input) and input.dim() in (3, 4) and input.numel()):
+        return None
+    height, width = (output_size,) * 2 if isinstance(output_size, int) else output_size
+    size = (
+        input.shape[-2] if height is None else height,
+        input.shape[-1] if width is None else width,
+    )
+    return ("adaptive_avg_pool2d", (input, size)) if min(size) > 0 else None
+
+
+def _quantize(input: Any, scale: Any, zero_point: Any, dtype: Any) -> Replacement | None:
+    is_float = type(input) is torch.Tensor and input.dtype is torch.float32 and input.is_cpu
+    if is_float and dtype in (torch.quint8, torch.qint8):
+        return "quantize_per_tensor", (input, float(scale), int(zero_point), dtype)
+    return None
+
+
+def _dequantize(input: Any) -> Replacement | None:
+    return ("dequantize", (input,)) if is_byte_tensor(input) else None
+
+
+def _readers() -> dict[Any, Reader]:
+    readers: dict[Any, Reader] = {
+        **dict.fromkeys([torch.sigmoid, torch.Tensor.sigmoid], _sigmoid),
+        **dict.fromkeys([torch.dequantize, torch.Tensor.dequantize], _dequantize),
+        functional.relu6: _relu6,
+        functional.adaptive_avg_pool2d: _pool,
+        torch.quantize_per_tensor: _quantize,
+    }
+    quantized = {
+        **{f"{name}_scalar": _with_scalar(f"{name}_scalar") for name in ("add", "mul")},
+        **{name: _binary(name) for name in ("add", "mul")},
+        "relu6": _relu6,
+    }
+    for name, reader in quantized.items():
+        operator = getattr(torch.ops.quantized, name)
+        readers |= dict.fromkeys([operator, operator.default], reader)
+    return readers
+
+
+READERS = _readers()
+
+
+def replacement_for(
+    reader: Reader, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Replacement | None:
+    try:
+        return reader(*args, **kwargs)
+    except (TypeError, ValueError):  # a form that the reader does not know, such as `out=`
+        return None

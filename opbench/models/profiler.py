@@ -1,0 +1,61 @@
+"""What torch.profiler sees in each of a few calls of a model."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._C._profiler import _RecordFunctionFast as Span  # record_function costs 10 us a call
+
+from .implementations import Implementation
+
+_MOST_CALLS = 7
+_SECONDS = 0.7
+
+Times = dict[str, list[float]]  # by operator: calls, self time and total time
+
+
+def labelled(implementation: Implementation, variant: str) -> Implementation:
+    """The profiler knows only torch's operators. Each label covers the conversions too."""
+
+    def spanned(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        label = f"{'opbench' if variant == 'optimized' else variant}::{name.rstrip('_')}"
+
+        def call(*arguments: Any) -> Any:
+            with Span(label):
+                return function(*arguments)
+
+        return call
+
+    base: Any = implementation.observer
+    methods = {
+        "forward": spanned("observe", base.forward),
+        "calculate_qparams": spanned("calculate_qparams", base.calculate_qparams),
+    }
+    operators = {name: spanned(name, each) for name, each in implementation.operators.items()}
+    return Implementation(operators, type(base.__name__, (base,), methods))
+
+
+def profile_calls(run: Callable[[], Any], reset: Callable[[], Any], context: Any) -> list[Times]:
+    calls: list[Times] = []
+    began = time.monotonic()
+    # The first call warms the model and the profiler up.
+    while len(calls) < 2 or (len(calls) <= _MOST_CALLS and time.monotonic() - began < _SECONDS):
+        reset()
+        profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+        with profile, context():
+            run()
+        calls.append(_by_operator(profile.events() or []))
+        began = time.monotonic() if len(calls) == 1 else began
+    return calls[1:]
+
+
+def _by_operator(events: Any) -> Times:
+    times: Times = defaultdict(lambda: [0, 0.0, 0.0])
+    for event in events:
+        row = times[event.name]
+        row[0] += 1
+        row[1] += max(event.self_cpu_time_total, 0)
+        row[2] += max(event.cpu_time_total, 0)
+    return dict(times)

@@ -1,0 +1,160 @@
+"""A model with its inputs, and the parts of it that can be timed by themselves."""
+
+import functools
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..errors import InputError, unknown
+from ..measure.worker.gradients import tensors_in
+from ..measure.worker.loading import import_file
+from . import CALIBRATION, MOBILE_NETWORK
+from .implementations import Implementation
+from .recording import record
+from .swapping import Swapped, as_class, fused_hardswish, fusing, observers_in
+
+warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
+
+HARDSWISH = "hardswish"
+OBSERVING = "observe"
+CHOOSING = "calculate_qparams"
+
+Step = Callable[[], Any]
+_ENGINE_TRIALS = 8
+
+
+class Workload:
+    def __init__(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.model, self.engine = model, torch.backends.quantized.engine
+        self.run: Step = partial(model, *args, **kwargs)
+        self.observers = observers_in(model)
+        buffers = [each for observer in self.observers.values() for each in observer.buffers()]
+        self._initial = [(x, x.clone()) for x in (*buffers, *tensors_in([args, kwargs]))]
+        with torch.no_grad():
+            self.recording = record(model, self.run)
+        self.reset()
+
+    def reset(self) -> None:
+        """Every call starts with the same inputs, and with observers that have seen as little."""
+        for tensor, values in self._initial:
+            if tensor.shape != values.shape:
+                tensor.resize_(values.shape)
+            if not torch.equal(tensor, values):
+                tensor.detach().copy_(values)
+
+    @contextmanager
+    def on(self, implementation: Implementation) -> Iterator[None]:
+        """Nothing is intercepted unless there is something to replace."""
+        operators = implementation.operators
+        used = {call.replacement[0] for call in self.recording.calls if call.replacement}
+        with (
+            torch.no_grad(),
+            as_class(self.observers.values(), implementation.observer),
+            fusing(self.recording.fusable, operators),
+            Swapped(operators) if used & operators.keys() else nullcontext(),
+        ):
+            yield
+
+    def steps(self, implementation: Implementation) -> list[tuple[str, Step]]:
+        """The replaceable calls, in order and by part, to be made inside `on`."""
+        calls, chains = self.recording.calls, self.recording.chains
+        inside_chains = {start + offset for start in chains for offset in (1, 2, 3)}
+        steps: list[tuple[str, Step]] = []
+        for index, (function, args, kwargs, _, replacement) in enumerate(calls):
+            if index in chains:
+                steps.append((HARDSWISH, self._chain(index, implementation)))
+            elif replacement and index not in inside_chains:
+                steps.append((replacement[0].rstrip("_"), partial(function, *args, **kwargs)))
+        # Looked up at each call, since `on` changes the observers' class.
+        steps += [(OBSERVING, partial(observer, x)) for observer, x in self.recording.observed]
+        used = dict.fromkeys(observer for observer, _ in self.recording.observed)
+        return steps + [(CHOOSING, partial(_choose, observer)) for observer in used]
+
+    def _chain(self, start: int, implementation: Implementation) -> Step:
+        """Each call takes the last one's output, which is still in the cache, as in the model."""
+        shift, clamp, multiply, _ = (
+            call.replacement for call in self.recording.calls[start : start + 4]
+        )
+        assert shift and clamp and multiply
+        x, (scale, zero_point), in_place = shift[1][0], multiply[1][2:], clamp[0] == "relu6_"
+        ops = torch.ops.quantized
+        add_scalar, relu6, mul, mul_scalar = ops.add_scalar, ops.relu6, ops.mul, ops.mul_scalar
+
+        def unfused(x: torch.Tensor) -> Any:
+            gate = relu6(add_scalar(x, 3.0), in_place)
+            return mul_scalar(mul(x, gate, scale, zero_point), 1 / 6)
+
+        kernel = implementation.operators.get(HARDSWISH)
+        return partial(
+            fused_hardswish(kernel, (scale, zero_point), unfused) if kernel else unfused, x
+        )
+
+
+@functools.cache
+def workload_of(
+    model: str, engine: str | None, weights: str | None, images: str | None
+) -> Workload:
+    """Built once in a process: the variants share it, and each swaps only while it runs."""
+    if engine:
+        if engine not in (supported := torch.backends.quantized.supported_engines):
+            raise InputError(unknown("engine", engine, supported))
+        torch.backends.quantized.engine = engine
+    made = _builder(model)(weights, images) if model == CALIBRATION else _builder(model)()
+    match made:
+        case (nn.Module() as module, dict() as keywords):
+            return Workload(module, (), keywords)
+        case (nn.Module() as module, tuple() | list() as inputs):
+            return Workload(module, tuple(inputs), {})
+        case (nn.Module() as module, torch.Tensor() as tensor):
+            return Workload(module, (tensor,), {})
+    kinds = made if isinstance(made, tuple | list) else [made]
+    raise InputError(
+        "it must return a torch.nn.Module and its inputs (a tensor, a tuple or a dict), "
+        f"not ({', '.join(type(each).__name__ for each in kinds[:5])})"
+    )
+
+
+@torch.no_grad()
+def time_on_each_engine(model: str) -> dict[str, float]:
+    """The best of some calls, taken in turns, in microseconds."""
+    built, best = {}, {}
+    for engine in sorted(set(torch.backends.quantized.supported_engines) - {"none"}):
+        torch.backends.quantized.engine = engine
+        built[engine], best[engine] = _builder(model)(), math.inf  # its weights are packed for it
+    for _ in range(_ENGINE_TRIALS):
+        for engine, (module, inputs) in built.items():
+            torch.backends.quantized.engine = engine
+            for _ in range(2):  # the first refills the caches
+                start = time.perf_counter()
+                module(*inputs)
+                best[engine] = min(best[engine], round((time.perf_counter() - start) * 1e6))
+    return best
+
+
+def _choose(observer: Any) -> Any:
+    return observer.calculate_qparams()
+
+
+def _builder(model: str) -> Callable[..., Any]:
+    if model == MOBILE_NETWORK:
+        from .efficientnet import efficientnet_b1
+
+        return efficientnet_b1
+    if model == CALIBRATION:
+        from .resnet import resnet18_calibration
+
+        return resnet18_calibration
+    file, _, name = model.rpartition(":")
+    members = vars(import_file(Path(file)))
+    if not callable(function := members.get(name)):
+        own = [key for key, value in members.items() if callable(value)]
+        raise InputError(unknown("function", name, own))
+    return function  # type: ignore[no-any-return]

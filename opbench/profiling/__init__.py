@@ -1,0 +1,1 @@
+"""`opbench profile`, on the controller's side. opbench/models is what its workers run."""

@@ -1,0 +1,147 @@
+"""Times a model and its parts with the usual sampler, and then looks at it with the profiler."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, unknown
+from ..measure.discovery import load_together
+from ..measure.environment import add_provenance, describe_environment
+from ..measure.jobs import Job
+from ..measure.listener import Listener
+from ..measure.process import Failure, Worker
+from ..measure.sampler import Crew, Sampler
+from ..measure.settings import Settings
+from ..models import BUNDLED_MODELS, MOBILE_NETWORK, VARIANTS
+from ..report.model import ProcessSamples, Result
+from ..report.parts import REPLACED, WHOLE_MODEL
+from ..report.profile import OperatorTimes, Profile, VariantProfile
+from ..suite.case import Case
+from ..suite.catalogue import Operator
+from .source import Source
+
+_MODULE = "opbench.models.benchmark"
+_BUILD_GRACE = 180.0  # seconds on top of --timeout: a model may have to be downloaded
+_SECONDS_PER_SERIES = 0.5  # a model's call is long, and the usual time would give it three samples
+
+
+def parse_variants(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    for name in names:
+        if name not in VARIANTS:
+            raise InputError(unknown("variant", name, VARIANTS))
+    return names
+
+
+class Profiling:
+    """Making one builds the model, which shows whatever is wrong with it."""
+
+    def __init__(self, crew: Crew, source: Source, settings: Settings, listener: Listener) -> None:
+        self._crew, self._source, self._settings, self._listener = crew, source, settings, listener
+        self._engine_us: dict[str, float] = {}
+        load_together(crew, [_MODULE])
+        if source.model == MOBILE_NETWORK and source.engine is None:
+            listener.working_on("each engine")
+            self._engine_us = self._consult(crew[0], "engines")
+            self._source = replace(
+                source, engine=min(self._engine_us, key=self._engine_us.__getitem__)
+            )
+            crew[0].stop()  # it would otherwise differ from the others
+        listener.working_on(source.name)
+        self.outline = self._consult(crew[0], "outline")
+
+    def measure(self, variants: tuple[str, ...]) -> Profile:
+        calls, is_swapping = self.outline["calls"], variants != ("torch",)
+        parts = [WHOLE_MODEL, *([REPLACED, *calls] if calls and is_swapping else [])]
+        cases = [self._case(part, variants) for part in parts]
+        environment = describe_environment(cases, self._settings)
+        load_together(self._crew, [_MODULE])
+        for worker in self._crew[1:]:  # under the longer time limit
+            self._consult(worker, "outline")
+        results = self._sample(cases)
+        working = [each.variant for each in results[: len(variants)] if each.status == "ok"]
+        profiles = [self._profile_of(variant) for variant in working]
+        has_layers = "observe" in calls and "optimized" in working
+        layers = self._consult(self._crew[0], "layers") if has_layers else []
+        add_provenance(environment, self._crew[0])
+        nothing = "the model made no call that the kernels can replace, so the variants are alike"
+        return Profile(
+            model=self._source.name,
+            engine=self.outline["engine"],
+            engine_us=self._engine_us,
+            tag="profile",
+            environment=environment,
+            notes=[nothing] * (is_swapping and not calls),
+            calls=calls,
+            profiles=profiles,
+            layers=layers,
+            results=results,
+        )
+
+    def _sample(self, cases: list[Case]) -> list[Result]:
+        self._listener.begin("measuring", sum(len(case.variants) for case in cases))
+        schedule = self._settings.schedule()
+        seconds = max(schedule.seconds_per_series, _SECONDS_PER_SERIES)
+        schedule = replace(schedule, seconds_per_series=seconds, share_for_set_ups=0)
+        sampler = Sampler([self._crew], self._settings, schedule, self._listener)
+        slots = ([(Job(case, variant),) for variant in case.variants] for case in cases)
+        jobs = [job for group in sampler.measure(slots) for (job,) in group if job]  # type: ignore[arg-type]
+        return [job.to_result(self._settings) for job in jobs]
+
+    def _profile_of(self, variant: str) -> VariantProfile:
+        self._listener.working_on(f"the profile of {variant}")
+        processes = [self._consult(worker, "profile", variant=variant) for worker in self._crew]
+        names = dict.fromkeys(name for calls in processes for call in calls for name in call)
+        rows = [_row(name, processes) for name in names]
+        is_baseline = variant == "torch"
+        return VariantProfile(
+            variant=variant,
+            operators=sorted((row for row in rows if row.calls), key=lambda row: -row.self_us),
+            difference=None
+            if is_baseline
+            else self._consult(self._crew[0], "difference", variant=variant),
+        )
+
+    def _case(self, part: str, variants: tuple[str, ...] = ()) -> Case:
+        source = self._source
+        file = __file__ if source.model in BUNDLED_MODELS else source.model.rpartition(":")[0]
+        # Checking needs the reference, which is slow, and has nothing to say of torch.
+        known = VARIANTS if {"reference", "optimized"} & set(variants) else variants
+        operator = Operator(
+            source.name, _MODULE, file, dict.fromkeys(known, True), class_key="Model"
+        )
+        data = {"weights": source.weights, "images": source.images and Path(source.images).name}
+        params = {"part": part} | {name: value for name, value in data.items() if value}
+        arguments = {"part": part, **asdict(source)}
+        return Case(
+            operator, params, variants, (), own_name=f"{source.name}: {part}", arguments=arguments
+        )
+
+    def _consult(self, worker: Worker, method: str, **arguments: Any) -> Any:
+        try:
+            worker.require(_MODULE)
+            case = self._case(WHOLE_MODEL).for_worker()
+            return worker.ask(
+                "consult", _BUILD_GRACE, case=case, method=method, arguments=arguments
+            )
+        except Failure as failure:
+            reason = re.sub(r"^InputError: (.*?)( \(\S+:\d+\))?$", r"\1", failure.reason)
+            raise InputError(f"{self._source.name}: {reason}") from None
+        finally:
+            worker.take_output()
+
+
+def _row(name: str, processes: Sequence[list[dict[str, list[float]]]]) -> OperatorTimes:
+    """Medians over all the profiled calls."""
+    by_process = [[call.get(name, [0, 0, 0]) for call in calls] for calls in processes]
+    columns = zip(*(times for process in by_process for times in process), strict=True)
+    calls, self_us, total_us = (round(statistics.median(column), 3) for column in columns)
+    samples = [
+        ProcessSamples(calls=1, us=[round(each[2], 3) for each in own]) for own in by_process
+    ]
+    return OperatorTimes(
+        name=name, calls=calls, self_us=self_us, total_us=total_us, samples=samples
+    )
