@@ -6,13 +6,13 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality kernel-speed test-arm test-native
+.PHONY: bench test lint install gate nightly accept gate-quality history-quality kernel-speed reproduce test-arm test-native
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -31,6 +31,12 @@ accept: install
 
 gate-quality: install
 	$(BIN)/python -m quality $(ARGS)
+
+history-quality: install
+	$(BIN)/python -m quality.history $(ARGS)
+
+reproduce: install
+	$(BIN)/python -m reproduce $(ARGS)
 
 TAG ?= targets
 kernel-speed: install

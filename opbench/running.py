@@ -50,9 +50,17 @@ class Running:
             self._run = stack.enter_context(
                 start_run(self._selection, self.settings, self._listener)
             )
-            self._kept = (
-                self._resumption.take_over(self._run, self._listener) if self._resumption else []
-            )
+            self._kept: list[Result] = []
+            if self._resumption:
+                self._kept = self._resumption.take_over(
+                    self._run, self._listener, bool(self._cluster)
+                )
+            self._measure = self._run.groups
+            if self._cluster is not None:
+                from .spread.cluster import ClusterRun
+
+                remote = ClusterRun(self._run, self._cluster, self._shards, self._listener)
+                self._measure = stack.enter_context(remote).groups
             self._stack = stack.pop_all()
         return self
 
@@ -73,13 +81,8 @@ class Running:
     def _measured(self) -> Iterator[list[Result]]:
         if self._kept:
             yield self._kept
-        if self._cluster is None:
-            yield from self._run.groups()
-            return
-        from .spread.cluster import ClusterRun
-
         kept = {result.identity for result in self._kept}
-        for group in ClusterRun(self._run, self._cluster, self._shards, self._listener).groups():
+        for group in self._measure():  # a cluster's shard may hold finished cases too
             yield [result for result in group if result.identity not in kept]
 
 

@@ -62,8 +62,8 @@ def compare(
     if not force:
         obstacles += [f"{mismatch} (--force compares anyway)" for mismatch in mismatches]
     return Comparison(
-        before=Origin(label=old_label, environment=old.environment),
-        after=Origin(label=new_label, environment=new.environment),
+        before=Origin(label=old_label, environment=old.environment, results=old.results),
+        after=Origin(label=new_label, environment=new.environment, results=new.results),
         strict=strict,
         differences=_differences(old, new),
         notes=[*(mismatches if force else []), *_notes({old_label: old, new_label: new})],

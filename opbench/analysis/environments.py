@@ -9,7 +9,7 @@ _NOTABLE_LOAD = 1.0
 
 
 def differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    old, new = dict(_flat(before)), dict(_flat(after))
+    old, new = dict(flat(before)), dict(flat(after))
     found = {
         name: (old.get(name), new.get(name))
         for name in old | new
@@ -21,9 +21,9 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, tupl
     return found
 
 
-def _flat(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in facts.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from flat(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value

@@ -14,6 +14,7 @@ from .compare import compare_command
 from .console import tell
 from .doctor import doctor_command
 from .gate import gate_command
+from .history import history_command
 from .list import list_command
 from .merge import merge_command
 from .nightly import nightly_command
@@ -30,6 +31,7 @@ from .show import show_command
         compare_command,
         gate_command,
         nightly_command,
+        history_command,
         merge_command,
         profile_command,
         doctor_command,
@@ -49,7 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, _interrupt)
-    sys.exit(_exit_code(arguments))
+    code = _exit_code(arguments)
+    # To `git bisect run`, these would mean that the commit is bad.
+    is_no_verdict = code in (exit_codes.BAD_INPUT, exit_codes.UNDECIDED)
+    sys.exit(exit_codes.BISECT_ABORT if is_no_verdict and "--bisect" in sys.argv else code)
 
 
 def _interrupt(*_: object) -> NoReturn:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .. import exit_codes
 from ..atomic import writable_target, write_text
 from . import options, their_options
 from .compare import deliver
@@ -33,16 +34,28 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Save each side's report there, as base.json and head.json.",
 )
+@click.option(
+    "--bisect", is_flag=True, help="Exit as `git bisect run` expects: 125 skips a commit."
+)
 @options.comparison_output
 def gate_command(
-    output: Path | None, save_reports: Path | None, format_name: str, **given: Any
+    output: Path | None, save_reports: Path | None, bisect: bool, format_name: str, **given: Any
 ) -> int:
     """Measure two sides in turns, and fail if head is slower or wrong."""
+    from ..gate import bisecting
+
     files = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
     for path in filter(None, [output, *files]):
         writable_target(path)
-    comparison = run_gate(report_files=files, output=output, **given)
-    return deliver(comparison, format_name)
+    try:
+        comparison = run_gate(report_files=files, output=output, **given)
+    except bisecting.HeadUnusable as error:
+        if not bisect:
+            raise
+        tell(f"skipping this commit: {error}")
+        return exit_codes.BISECT_SKIP
+    code = deliver(comparison, format_name)
+    return bisecting.verdict_for_bisect(comparison) if bisect else code
 
 
 def run_gate(
@@ -74,10 +87,11 @@ def run_gate(
             gate.measure(selection)
         finally:
             comparison = gate.comparison()
-            if output and comparison.rows:
+            is_empty_shard = comparison.shards and not comparison.obstacles
+            if output and (comparison.rows or is_empty_shard):
                 write_text(output, render(comparison, "json"))
             for file, report in zip(report_files, gate.reports(), strict=False):
-                if file and report.results:
+                if file and (report.results or is_empty_shard):
                     write_text(file, render(report, "json"))
                     tell(f"saved {file}{'' if report.complete else ' (incomplete)'}")
     return comparison

@@ -1,16 +1,20 @@
 """`opbench nightly`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .. import exit_codes
+from ..atomic import write_text
 from ..errors import InputError
 from . import options, their_options
 from .compare import deliver
 from .console import tell
 from .gate import run_gate
+
+if TYPE_CHECKING:
+    from ..report.comparison import Comparison
 
 _SELECTING = ("paths", "operators", "tag_filter", "config", "variants", "set")
 _NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit", "use_compile")
@@ -33,11 +37,11 @@ _NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit"
 @options.format_option(options.COMPARISON_FORMATS, default="table")
 def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) -> int:
     """Gate HEAD against the last accepted commit, and keep the report."""
-    from ..gate.nightly import History, head_commit
+    from ..gate.nightly import NightlyFolder, head_commit
     from ..git import git_state
     from ..report.writers import render
 
-    commit, history = head_commit(), History(folder)
+    commit, history = head_commit(), NightlyFolder(folder)
     if accept:
         history.accept(commit)
         tell(f"the baseline is now {commit:.12}")
@@ -58,4 +62,21 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
         raise
     history.conclude(commit, comparison, scope)
     history.summarize(render(comparison, "markdown"))
+    _write_pages(folder, comparison)
     return deliver(comparison, format_name)
+
+
+def _write_pages(folder: Path, comparison: "Comparison") -> None:
+    """They need extras, and the night's verdict does not depend on them."""
+    from ..history.trends import read_history
+    from ..report.writers import render
+    from ..thresholds import parse_threshold
+
+    try:
+        write_text(folder / "comparison.html", render(comparison, "html"))
+        history = read_history(folder, parse_threshold(options.HISTORY_THRESHOLD), (), tell)
+        write_text(folder / "history.html", render(history, "html"))
+    except InputError as error:
+        tell(f"warning: not every HTML page was written: {error}")
+    else:
+        tell(f"saved comparison.html and history.html in {folder}")

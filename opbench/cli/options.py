@@ -13,6 +13,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FORMATS = ("table", "json", "csv", "markdown", "html")
 REPORT_FORMATS = ("text", *FORMATS, "github-action-benchmark")
 COMPARISON_FORMATS = (*FORMATS, "junit")
+HISTORY_THRESHOLD = "5%"
 FILE = click.Path(path_type=Path, readable=False)
 
 

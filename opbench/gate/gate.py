@@ -24,6 +24,7 @@ from ..report.model import Report, Result, Shards
 from ..suite.case import Case, CaseKey
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, Suite, read_suite, select_cases
+from .bisecting import blamed_on_head
 from .sides import ReadySide
 from .trial import Trial
 
@@ -92,8 +93,8 @@ class Gate:
         rows = [trial.row() for trial in self._screened]
         rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
         before, after = (
-            Origin(label=ready.side.label, environment=header.environment)
-            for ready, header in zip(self._sides, self._headers, strict=True)
+            Origin(label=ready.side.label, environment=report.environment, results=report.results)
+            for ready, report in zip(self._sides, self.reports(), strict=True)
         )
         return Comparison(
             before=before,
@@ -146,7 +147,8 @@ class Gate:
             own.elsewhere = set(other.operators)
             for file, reason in own.broken.items():
                 self._notes.append(f"{ready.side.label} cannot import {file}: {reason}")
-            suites.append(read_suite(own, ready.selection, self._listener.warn))
+            with blamed_on_head(ready is self._sides[1]):
+                suites.append(read_suite(own, ready.selection, self._listener.warn))
         return suites
 
     def _confirm(self, budget: float) -> None:

@@ -13,19 +13,21 @@ from ..git import commit_of
 from ..report.comparison import Comparison
 from ..text_files import read_text
 
+BASELINE_FILE = "accepted.json"
+
 _FORMAT = "opbench-baseline"
 _ACCEPTING = "`opbench nightly --accept`"
 
 Scope = dict[str, list[str]]  # the flags that chose the cases
 
 
-class History:
+class NightlyFolder:
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot make {folder}: {error.strerror}") from None
-        self._folder, self._accepted = folder, writable_target(folder / "accepted.json")
+        self._folder, self._accepted = folder, writable_target(folder / BASELINE_FILE)
 
     def baseline(self) -> str | None:
         commit = self._stored().get("commit")

@@ -9,6 +9,7 @@ from ..git import git_state
 from ..measure.listener import Listener
 from ..measure.side import CONTROLLER, Side
 from ..suite.selection import Selection
+from .bisecting import blamed_on_head
 from .build import build, find_project
 from .checkout import checkout
 from .specs import Spec, working_tree
@@ -43,7 +44,8 @@ def prepare_sides(
         own_configs = tuple(
             found[index if found[index].exists() else 1 - index] for found in configs
         )
-        side = _side(spec, root, cwd, no_build, listener)
+        with blamed_on_head(index == 1):
+            side = _side(spec, root, cwd, no_build, listener)
         ready.append(
             ReadySide(
                 replace(side, foreign=tuple(str(other) for other in trees - {root})),

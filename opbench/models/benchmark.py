@@ -64,9 +64,11 @@ class Model(Benchmark):
     def outline(self) -> dict[str, Any]:
         workload = self._workload
         suite, unmatched = shapes.suite_of(workload.recording)
+        steps = workload.steps(implementation_of("torch"))
+        calls = Counter(part for part, _ in workload.fused_steps() + steps)
         return {
             "engine": workload.engine,
-            "calls": Counter(part for part, _ in workload.steps(implementation_of("torch"))),
+            "calls": {REPLACED: len(steps), **calls} if steps else {},
             "suite": suite,
             "unmatched": unmatched,
         }
@@ -103,7 +105,9 @@ class Model(Benchmark):
         if part == WHOLE_MODEL:
             return Timed(workload.run, context, workload.reset)
         named = workload.steps(implementation)
-        steps = [step for name, step in named if part in (name, REPLACED)]
+        # The sum has each chain once, as a whole. An operator's own row has all its calls.
+        counted = named if part == REPLACED else named + workload.fused_steps()
+        steps = [step for name, step in counted if part in (name, REPLACED)]
 
         def start_again() -> None:
             workload.reset()

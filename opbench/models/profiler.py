@@ -43,19 +43,32 @@ def profile_calls(run: Callable[[], Any], reset: Callable[[], Any], context: Any
     # The first call warms the model and the profiler up.
     while len(calls) < 2 or (len(calls) <= _MOST_CALLS and time.monotonic() - began < _SECONDS):
         reset()
-        profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+        profile: Any = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
         with profile, context():
             run()
-        calls.append(_by_operator(profile.events() or []))
+        calls.append(_by_operator(profile.profiler.kineto_results.events()))
         began = time.monotonic() if len(calls) == 1 else began
     return calls[1:]
 
 
 def _by_operator(events: Any) -> Times:
+    """From the raw events. Torch's own tree of them takes 0.2 ms for each, and a call has many."""
+    spans = [
+        (event.start_thread_id(), event.start_ns(), -event.duration_ns(), event.name())
+        for event in events
+        if not event.is_async() and event.duration_ns() > 0
+    ]
     times: Times = defaultdict(lambda: [0, 0.0, 0.0])
-    for event in events:
-        row = times[event.name]
-        row[0] += 1
-        row[1] += max(event.self_cpu_time_total, 0)
-        row[2] += max(event.cpu_time_total, 0)
-    return dict(times)
+    enclosing: list[tuple[int, int, str]] = []  # thread, end and name
+    for thread, start, negative_ns, name in sorted(spans):
+        while enclosing and enclosing[-1][:2] <= (thread, start):
+            enclosing.pop()
+        us, row = -negative_ns / 1000, times[name]
+        row[1] += us
+        if enclosing:
+            times[enclosing[-1][2]][1] -= us
+        # As in torch's table, an operator that only calls another form of itself counts once.
+        if not enclosing or enclosing[-1][2] != name:
+            row[0], row[2] = row[0] + 1, row[2] + us
+        enclosing.append((thread, start - negative_ns, name))
+    return {name: [calls, max(own, 0), total] for name, (calls, own, total) in times.items()}

@@ -9,7 +9,7 @@ from torch.ao.nn.quantized import FloatFunctional
 
 from .pretrained import load_images, load_weights
 
-_SEEDED_IMAGES = 8
+_SEEDED_IMAGES = 4
 
 
 class BasicBlock(nn.Module):

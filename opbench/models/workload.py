@@ -78,6 +78,13 @@ class Workload:
         used = dict.fromkeys(observer for observer, _ in self.recording.observed)
         return steps + [(CHOOSING, partial(_choose, observer)) for observer in used]
 
+    def fused_steps(self) -> list[tuple[str, Step]]:
+        """The calls inside the chains, one by one."""
+        calls, starts = self.recording.calls, sorted(self.recording.chains)
+        inside = [call for start in starts for call in calls[start : start + 4]]
+        named = [(call.replacement[0].rstrip("_"), call) for call in inside if call.replacement]
+        return [(name, partial(call.function, *call.args, **call.kwargs)) for name, call in named]
+
     def _chain(self, start: int, implementation: Implementation) -> Step:
         """Each call takes the last one's output, which is still in the cache, as in the model."""
         shift, clamp, multiply, _ = (

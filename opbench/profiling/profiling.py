@@ -17,7 +17,7 @@ from ..measure.sampler import Crew, Sampler
 from ..measure.settings import Settings
 from ..models import BUNDLED_MODELS, MOBILE_NETWORK, VARIANTS
 from ..report.model import ProcessSamples, Result
-from ..report.parts import REPLACED, WHOLE_MODEL
+from ..report.parts import WHOLE_MODEL
 from ..report.profile import OperatorTimes, Profile, VariantProfile
 from ..suite.case import Case
 from ..suite.catalogue import Operator
@@ -55,7 +55,7 @@ class Profiling:
 
     def measure(self, variants: tuple[str, ...]) -> Profile:
         calls, is_swapping = self.outline["calls"], variants != ("torch",)
-        parts = [WHOLE_MODEL, *([REPLACED, *calls] if calls and is_swapping else [])]
+        parts = [WHOLE_MODEL, *(calls if is_swapping else [])]
         cases = [self._case(part, variants) for part in parts]
         environment = describe_environment(cases, self._settings)
         load_together(self._crew, [_MODULE])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import Field, computed_field
 
 from .. import exit_codes
-from .model import Identified, Record, Shards
+from .model import Identified, Record, Result, Shards
 
 if TYPE_CHECKING:
     import pandas
@@ -36,6 +36,7 @@ class Origin(Record):
 
     label: str
     environment: dict[str, Any] = Field(default_factory=dict)
+    results: list[Result] = Field(default_factory=list, exclude=True, repr=False)  # for charts
 
 
 class Comparison(Record):

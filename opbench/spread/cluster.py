@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..errors import InputError, Unfinished, import_extra
 from ..measure.listener import Listener
@@ -47,21 +47,28 @@ class ClusterRun:
         self._suite: str | None = None
         self._own = dict(run.header.environment)
 
-    def groups(self) -> Iterator[list[Result]]:
+    def __enter__(self) -> Self:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            client = self._distributed.Client(
+            self._distributed.comm.resolve_address(
+                self._address
+            )  # a client would hang on a bad one
+            self._client = self._distributed.Client(
                 self._address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {self._address}: {error}") from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError, TimeoutError):
+            self._client.close(timeout=_CONNECT_SECONDS)
+
+    def groups(self) -> Iterator[list[Result]]:
         try:
-            yield from self._deal(client)
+            yield from self._deal(self._client)
         except OSError as error:
             raise Unfinished(f"lost the scheduler at {self._address}: {error}") from None
-        finally:
-            with suppress(OSError, TimeoutError):
-                client.close(timeout=_CONNECT_SECONDS)
 
     def _deal(self, client: Any) -> Iterator[list[Result]]:
         hosts = len(set(self._workers(client).values()))
@@ -115,7 +122,12 @@ class ClusterRun:
         request = request | {"options": request["options"] | {"shard": shard}}
         # As one object, or Dask would search the arguments for tasks of its own.
         task = partial(run_shard, files, cwd, request)
-        return client.submit(task, workers=[worker], pure=False, key=f"opbench-{uuid.uuid4().hex}")
+        return client.submit(
+            task,
+            workers=[worker],
+            pure=False,
+            key=f"opbench-shard-{shard.replace('/', '-of-')}-{uuid.uuid4().hex}",
+        )
 
     def _received(self, future: Any, has_worker: bool) -> Report:
         if not has_worker:

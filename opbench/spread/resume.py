@@ -29,13 +29,14 @@ class Resumption:
                 return paths or earlier_paths, earlier_options | given_options(options)
         raise InputError(f"{self._path}: its record of the paths and flags is damaged")
 
-    def take_over(self, run: Run, listener: Listener) -> list[Result]:
+    def take_over(self, run: Run, listener: Listener, is_on_cluster: bool) -> list[Result]:
         """Takes the finished cases off the run, and returns their results."""
         self._require_same_code(run)
         earlier, now = self._earlier, run.header.environment
         results = earlier.results
-        if any(earlier.environment.get(name) != now.get(name) for name in ("host", "cpu")):
-            listener.warn(f"{self._path} was begun on another machine; each result keeps its own")
+        has_moved = any(earlier.environment.get(name) != now.get(name) for name in ("host", "cpu"))
+        if has_moved or is_on_cluster:
+            listener.note("the rest may be measured on another machine; each result keeps its own")
             results = with_machines(earlier)
             now["machines"] = combined([earlier.environment, dict(now)])["machines"]
         else:

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from commands import FIXTURES
+from commands import FIXTURES, assert_holds
 
 import opbench
 from opbench.report.writers import render
@@ -12,7 +12,7 @@ V1 = (FIXTURES / "report_v1.json").read_text()
 
 def test_a_version_1_report_opens_whole():
     report = opbench.load(FIXTURES / "report_v1.json")
-    assert json.loads(render(report, "json")) == json.loads(V1)
+    assert_holds(json.loads(render(report, "json")), json.loads(V1))
     frame = report.to_frame()
     assert list(frame["status"]) == ["ok", "ok", "ok", "wrong", "skipped", "ok"]
     assert frame["speedup_over_torch"][1] == 50

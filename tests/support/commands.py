@@ -41,3 +41,15 @@ def one_variant(name, call, setup="pass", parameters=""):
 
 def saved(path="out.json"):
     return json.loads(Path(path).read_text())
+
+
+def assert_holds(written, stored):
+    """Every stored value is still there. Objects may have gained fields."""
+    if isinstance(stored, dict):
+        for name, value in stored.items():
+            assert_holds(written[name], value)
+    elif isinstance(stored, list):
+        for pair in zip(written, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert written == stored

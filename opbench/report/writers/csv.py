@@ -3,11 +3,12 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..comparison import Comparison, Row
-from ..model import Report
+from ..history import History, Night
+from ..model import Identified, Report
 from ..profile import Profile
 from ..rows import COLUMNS, result_rows
 
@@ -31,6 +32,27 @@ def write_profile(profile: Profile) -> str:
         {"variant": own.variant, **vars(row)} for own in profile.profiles for row in own.operators
     )
     return write_rows(columns, rows)
+
+
+def write_history(history: History) -> str:
+    """One row for each night of each trend. A change is on its first night at the new level."""
+    identity = [*Identified.model_fields, "machine"]
+    columns = [*identity, *Night.model_fields, "best_us", "change", "ratio", "commits"]
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for trend in history.trends:
+            changes = {each.first_after: each for each in trend.changes}
+            for night, us in zip(trend.nights, trend.us, strict=True):
+                change = vars(changes[night]) if night in changes else {}
+                found = {name: change.get(name) for name in ("ratio", "commits")}
+                yield (
+                    vars(trend)
+                    | vars(history.nights[night])
+                    | found
+                    | {"best_us": us, "change": change.get("kind")}
+                )
+
+    return write_rows(columns, rows())
 
 
 def _cell(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import json
 
 from ..comparison import Comparison
+from ..history import History
 from ..model import Report, Result
 
 
@@ -26,3 +27,7 @@ def write_report(report: Report) -> str:
 
 def write_comparison(comparison: Comparison) -> str:
     return json.dumps(comparison.model_dump(), indent=1) + "\n"
+
+
+def write_history(history: History) -> str:
+    return json.dumps(history.model_dump()) + "\n"

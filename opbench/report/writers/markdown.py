@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 
 from ..comparison import Comparison, Row
+from ..history import History
 from ..model import Report
 from ..profile import Profile
 from ..rows import by_case
-from . import summary, verdicts
+from . import summary, trends, verdicts
 from .grid import one_line
 from .profile_tables import Table, tables
 
@@ -46,6 +47,16 @@ def titled(table: Table) -> str:
     return f"### {escape(table.title)}\n\n{body}" + f"\n{escape(table.footer)}\n" * bool(
         table.footer
     )
+
+
+def write_history(history: History) -> str:
+    parts = [
+        f"### {trends.headline(history)}\n",
+        "".join(f"- {escape(line)}\n" for line in trends.findings(history)),
+    ]
+    for machine, rows in trends.by_machine(history).items():
+        parts.append(f"#### {escape(machine)}\n\n{grid(trends.HEADINGS, rows, trends.NUMERIC)}")
+    return "\n".join(parts)
 
 
 def write_comparison(comparison: Comparison) -> str:

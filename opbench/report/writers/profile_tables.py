@@ -13,7 +13,7 @@ PROFILER_HEADINGS = [
     *("Name", "Self CPU total %", "Self CPU total", "CPU total %", "CPU total"),
     *("CPU time avg", "Number of Calls"),
 ]
-_LEAST_SHARE_BESIDE = 0.002
+_LEAST_SHARE_BESIDE = 0.01
 
 
 class Table(NamedTuple):
@@ -32,14 +32,14 @@ def tables(profile: Profile) -> Iterator[Table]:
         yield _side_by_side(profile)
     if profile.layers:
         yield _layer_table(profile)
-    yield timed_table(profile)
+    yield _timed_table(profile)
     if differing := [each for each in profile.profiles if each.difference]:
         headings = ["variant", "largest difference", "relative (RMS)", "values that differ"]
         rows = [[each.variant, *_difference_cells(each.difference)] for each in differing]
         yield Table("Outputs, against torch's", headings, rows)
 
 
-def timed_table(profile: Profile) -> Table:
+def _timed_table(profile: Profile) -> Table:
     cases = by_case(profile.results)
     variants = [result.variant for result in cases[0]] if cases else []
     headings = ["part", "calls", *variants, *_speed_up_headings(variants)]
@@ -47,10 +47,19 @@ def timed_table(profile: Profile) -> Table:
     # The sums go last, where the eye ends.
     for case in [*cases[2:], *cases[:2][::-1]]:
         part = str(case[0].params.get("part"))
-        calls = sum(profile.calls.values()) if part == REPLACED else profile.calls.get(part, 1)
+        calls = profile.calls.get(part, 1)
         times = {each.variant: each.best_us if each.status == "ok" else None for each in case}
         rows.append([part, f"{calls:,}", *map(_time_or_status, case), *_speed_ups(times)])
-    return Table(f"Without the profiler: best times on the {profile.engine} engine", headings, rows)
+    title = f"Without the profiler: best times on the {profile.engine} engine"
+    overlap = (
+        f"A hardswish is four of the calls above it, fused. In the {REPLACED}, it counts once."
+    )
+    return Table(title, headings, rows, overlap * ("hardswish" in profile.calls and len(rows) > 1))
+
+
+def operator_of(row: OperatorTimes) -> str:
+    """The same for torch's operator and for what stands in for it."""
+    return row.name.rpartition("::")[2]
 
 
 def _profiler_table(profile: Profile, own: VariantProfile) -> Table:
@@ -73,7 +82,7 @@ def _side_by_side(profile: Profile) -> Table:
     operators: dict[str, dict[str, OperatorTimes]] = {}
     for each in profile.profiles:
         for row in sorted(each.operators, key=lambda row: row.total_us):  # the outermost call wins
-            operators.setdefault(row.name.rpartition("::")[2], {})[each.variant] = row
+            operators.setdefault(operator_of(row), {})[each.variant] = row
     least = _LEAST_SHARE_BESIDE * min(each.self_us for each in profile.profiles)
     rows = []
     for name, found in sorted(operators.items(), key=lambda it: -_longest(it[1])):

@@ -1,10 +1,11 @@
 """Aligned plain text."""
 
 from ..comparison import Comparison
+from ..history import History
 from ..model import Report
 from ..profile import Profile
 from ..rows import by_case
-from . import summary, verdicts
+from . import summary, trends, verdicts
 from .grid import aligned, one_line
 from .profile_tables import Table, tables
 
@@ -26,6 +27,15 @@ def write_profile(profile: Profile) -> str:
 def _titled(table: Table) -> str:
     grid = aligned([table.headings, *table.rows], range(1, len(table.headings)))
     return f"{one_line(table.title)}\n{grid}" + f"{table.footer}\n" * bool(table.footer)
+
+
+def write_history(history: History) -> str:
+    parts = [
+        f"{one_line(machine)}\n{aligned([trends.HEADINGS, *rows], trends.NUMERIC)}"
+        for machine, rows in trends.by_machine(history).items()
+    ]
+    lines = [*trends.findings(history), trends.headline(history)]
+    return "\n".join([*parts, *map(one_line, lines)]) + "\n"
 
 
 def write_comparison(comparison: Comparison) -> str:

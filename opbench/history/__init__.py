@@ -1,0 +1,1 @@
+"""A folder of nightly reports, as trends."""

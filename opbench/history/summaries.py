@@ -1,0 +1,126 @@
+"""The few numbers that a history needs of each report, cached so that a year of them opens quickly.
+
+The cache is only ever a copy: whatever is wrong with it, the reports are read again.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..atomic import write_text
+from ..errors import InputError
+from ..gate.nightly import BASELINE_FILE
+from ..report.model import FAILURES, Identified, Report, Result
+from ..report.readers import load_any
+from ..spread.machines import commit_in
+
+CACHE_FILE = ".opbench-summaries.json"
+
+_CACHE_VERSION = 1
+_SUFFIXES = (".json", ".json.gz")
+
+
+class Summary(BaseModel):
+    stamp: tuple[int, int]  # the file's size and time of change
+    problem: str | None = None
+    time: str | None = None
+    commit: str | None = None
+    environment: dict[str, Any] = {}
+    series: list[int] = []  # indices of the cache's
+    us: list[float | None] = []
+    failures: dict[int, str] = {}
+
+
+class Summaries(BaseModel):
+    version: int = _CACHE_VERSION
+    series: list[str] = []  # the JSON of each one's identity and machine
+    files: dict[str, Summary] = {}
+
+    def is_sound(self) -> bool:
+        return self.version == _CACHE_VERSION and all(
+            len(each.series) == len(each.us) and all(0 <= i < len(self.series) for i in each.series)
+            for each in self.files.values()
+        )
+
+
+def summarize(folder: Path, warn: Callable[[str], None]) -> Summaries:
+    try:
+        files = [file for file in sorted(folder.iterdir()) if _may_be_report(file)]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    cached = _cached(folder)
+    numbers = {key: index for index, key in enumerate(cached.series)}
+    fresh = {}
+    for file in files:
+        known, stamp = cached.files.get(file.name), _stamp_of(file)
+        is_current = known and known.stamp == stamp and not known.problem
+        fresh[file.name] = known if known and is_current else _summary_of(file, stamp, numbers)
+    summaries = Summaries(series=list(numbers), files=fresh)
+    if summaries != cached:
+        try:
+            write_text(folder / CACHE_FILE, json.dumps(summaries.model_dump()))
+        except InputError as error:
+            warn(f"{error}; every report will be read again next time")
+    return summaries
+
+
+def _may_be_report(file: Path) -> bool:
+    return file.name.endswith(_SUFFIXES) and not file.name.startswith((".", BASELINE_FILE))
+
+
+def _stamp_of(file: Path) -> tuple[int, int]:
+    with suppress(OSError):
+        facts = file.stat()
+        return facts.st_size, facts.st_mtime_ns
+    return 0, 0
+
+
+def _cached(folder: Path) -> Summaries:
+    with suppress(OSError, ValueError, RecursionError):
+        cached = Summaries.model_validate(json.loads((folder / CACHE_FILE).read_bytes()))
+        if cached.is_sound() and all(isinstance(json.loads(key), dict) for key in cached.series):
+            return cached
+    return Summaries()
+
+
+def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> Summary:
+    try:
+        report = load_any(file)
+    except InputError as error:
+        return Summary(stamp=stamp, problem=str(error).removeprefix(str(file)).lstrip(": "))
+    if not isinstance(report, Report):
+        return Summary(stamp=stamp)
+    results = [result for result in report.results if result.status != "skipped"]
+    series = [numbers.setdefault(_key_of(report, result), len(numbers)) for result in results]
+    time, environment = report.environment.get("time"), dict(report.environment)
+    for bulky in ("imported_from", "machines"):
+        environment.pop(bulky, None)
+    return Summary(
+        stamp=stamp,
+        time=time if isinstance(time, str) else None,
+        commit=commit_in(report.environment),
+        environment=environment,
+        series=series,
+        us=[result.best_us or None if result.status == "ok" else None for result in results],
+        failures={
+            index: f"{result.status}: {result.reason}"
+            for index, result in zip(series, results, strict=True)
+            if result.status in FAILURES
+        },
+    )
+
+
+def _key_of(report: Report, result: Result) -> str:
+    """Not the host's name, which a CI service makes up anew every night."""
+    machine = [
+        report.cpu_of(result) or "an unknown machine",
+        result.ran.get("gpu"),
+        "another tool's method" if report.method is None else f"method {report.method}",
+        report.environment.get("cold_cache") and "cold caches",
+    ]
+    identity = {name: getattr(result, name) for name in Identified.model_fields}
+    return json.dumps(identity | {"machine": ", ".join(map(str, filter(None, machine)))})

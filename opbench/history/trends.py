@@ -1,0 +1,112 @@
+"""From the reports' summaries to each case's trend."""
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas
+
+from ..analysis.changes import Found, find_changes_together
+from ..errors import InputError, import_extra, unknown
+from ..report.history import Change, History, Night, Trend
+from ..suite.case import params_key
+from .summaries import Summary, summarize
+
+
+def read_history(
+    folder: Path, threshold: float, operators: tuple[str, ...], warn: Callable[[str], None]
+) -> History:
+    import_extra("ruptures", "history")  # before the reports are read
+    summaries = summarize(folder, warn)
+    skipped = {name: each.problem for name, each in summaries.files.items() if each.problem}
+    for name, problem in skipped.items():
+        warn(f"skipped {folder / name}: {problem}")
+    reports = _in_order({name: each for name, each in summaries.files.items() if each.series})
+    if not reports:
+        raise InputError(f"{folder}: it holds no report with results")
+    nights = [
+        Night(file=name, time=each.time, commit=each.commit) for name, each in reports.items()
+    ]
+    described = [json.loads(key) for key in summaries.series]
+    frame = _frame_of(list(reports.values()), described)
+    known = dict.fromkeys(described[index]["operator"] for index in frame["series"].unique())
+    for name in set(operators) - known.keys():
+        raise InputError(unknown("operator", name, known))
+    trends = [
+        trend
+        for _, own in frame.groupby("machine")
+        for trend in _trends_of(own, described, nights, list(reports.values()), threshold)
+        if not operators or trend.operator in operators
+    ]
+    return History(
+        folder=str(folder),
+        threshold=threshold,
+        skipped=skipped,
+        environment=reports[nights[-1].file].environment,
+        nights=nights,
+        trends=trends,
+    )
+
+
+def _in_order(reports: dict[str, Summary]) -> dict[str, Summary]:
+    """By time, or by the files' names if some report does not give one."""
+    texts = pandas.Series({name: each.time for name, each in reports.items()}, dtype=object)
+    times = pandas.to_datetime(texts, utc=True, errors="coerce", format="ISO8601")
+    names = texts.index if times.isna().any() else times.sort_values(kind="stable").index
+    return {str(name): reports[name] for name in names}
+
+
+def _frame_of(reports: list[Summary], described: list[dict[str, Any]]) -> pandas.DataFrame:
+    """One row for each result of each night. A trend outlives a reordering of its parameters."""
+    frame = pandas.DataFrame(
+        {
+            "night": [night for night, each in enumerate(reports) for _ in each.series],
+            "series": [index for each in reports for index in each.series],
+            "us": pandas.Series([us for each in reports for us in each.us], dtype=float),
+        }
+    )
+    # Only another tool's results, whose threads are unknown, need their names to tell them apart.
+    keys = [params_key(each | ({"name": ""} if each["threads"] else {})) for each in described]
+    machines = pandas.Categorical([each["machine"] for each in described]).codes
+    trends = pandas.factorize(pandas.Series(keys))[0]
+    return frame.assign(trend=trends[frame["series"]], machine=machines[frame["series"]])
+
+
+def _trends_of(
+    frame: pandas.DataFrame,
+    described: list[dict[str, Any]],
+    nights: list[Night],
+    reports: list[Summary],
+    threshold: float,
+) -> Iterator[Trend]:
+    """Those of one machine."""
+    times = frame.groupby(["trend", "night"])["us"].min().unstack()
+    latest = frame.groupby("trend")[["night", "series"]].last().to_numpy().tolist()
+    rows = times.to_numpy(float)
+    for row, found, (night, series) in zip(
+        rows, find_changes_together(rows, threshold), latest, strict=True
+    ):
+        has = pandas.notna(row)
+        own = times.columns.to_numpy(int)[has].tolist()
+        yield Trend(
+            **described[series],
+            nights=own,
+            us=row[has].tolist(),
+            changes=[_change_of(each, own, nights) for each in found],
+            failure=reports[night].failures.get(series),
+        )
+
+
+def _change_of(found: Found, own: list[int], nights: list[Night]) -> Change:
+    before, after = own[found.last_before], own[found.first_after]
+    old, new = nights[before].commit, nights[after].commit
+    return Change(
+        kind=found.kind,
+        ratio=found.after_us / found.before_us,
+        before_us=found.before_us,
+        after_us=found.after_us,
+        last_before=before,
+        first_after=after,
+        commits=f"{old:.12}..{new:.12}" if old and new else None,
+    )

@@ -1,0 +1,48 @@
+"""The outcome of `history`: each case's times over the nights, and where they changed."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .model import Identified, Record
+
+
+class Night(Record):
+    file: str
+    time: str | None = None
+    commit: str | None = None
+
+
+class Change(Record):
+    kind: Literal["step", "drift"]
+    ratio: float
+    before_us: float
+    after_us: float
+    # Indices of `nights`: the last at the old level and the first at the new one.
+    last_before: int
+    first_after: int
+    commits: str | None  # as `git log` takes a range
+
+
+class Trend(Identified):
+    machine: str  # everything that must be equal for times to be comparable
+    nights: list[int]  # indices of the history's
+    us: list[float]  # the best time of each
+    changes: list[Change] = Field(default_factory=list)
+    failure: str | None = None  # if it failed when it was last run
+
+
+class History(Record):
+    format: str = "opbench-history"
+    version: int = 1
+    folder: str
+    threshold: float
+    skipped: dict[str, str] = Field(default_factory=dict)  # file: why
+    environment: dict[str, object] = Field(default_factory=dict)  # of the last night
+    nights: list[Night]
+    trends: list[Trend]
+
+    def changes(self) -> list[tuple[Trend, Change]]:
+        """Slowdowns first, and the latest of them first."""
+        found = [(trend, change) for trend in self.trends for change in trend.changes]
+        return sorted(found, key=lambda it: (it[1].ratio < 1, -it[1].first_after, -it[1].ratio))

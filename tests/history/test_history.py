@@ -1,0 +1,97 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from commands import OPBENCH, opbench, write
+from projects import LENIENT, write_library, write_project
+from reports import result, write_report
+
+from opbench.history import summaries
+from opbench.history.trends import read_history
+
+
+@pytest.fixture
+def nights():
+    """Machine A slows down on night 10. B is always twice as slow. Names do not give the order."""
+    for night in range(20):
+        when = {"commit": f"{night:012}", "time": f"2026-02-{night + 1:02}T03:00:00+00:00"}
+        results = [result("Op", 10 if night < 10 else 12), result("Steady")]
+        write_report(f"nights/a{99 - night}.json", results, **when)
+        write_report(f"nights/b{night}.json", [result("Op", 20)], cpu="B", **when)
+    write_report("nights/old_method.json", [result("Op", 1)], method=0)
+    write("nights/accepted.json", '{"format": "opbench-baseline"}')
+    return Path("nights")
+
+
+def test_it_names_the_commits_and_keeps_machines_and_methods_apart(nights):
+    write(nights / "damaged.json", '{"format": "opbench-re')
+    done = opbench("history", nights)
+    assert (
+        done.returncode == 0 and "skipped nights/damaged.json: the JSON is truncated" in done.stderr
+    )
+    assert "between 2026-02-10 and 2026-02-11, commits 000000000009..000000000010" in done.stdout
+    assert done.stdout.endswith("4 trends over 41 reports: 1 slower\n")
+    trends = json.loads(opbench("history", nights, "--operators", "Op", "--format", "json").stdout)[
+        "trends"
+    ]
+    assert {each["machine"]: len(each["us"]) for each in trends} == {
+        "A, method 0": 1,
+        "A, method 1": 20,
+        "B, method 1": 20,
+    }
+
+
+def test_the_cache_spares_reading_and_can_always_be_rebuilt(nights, monkeypatch):
+    def read():
+        return read_history(nights, 0.05, (), print)
+
+    first = read()
+    with monkeypatch.context() as patch:
+        patch.delattr(summaries, "load_any")
+        assert read() == first
+    cache = nights / summaries.CACHE_FILE
+    for damage in ("", "[1]", cache.read_text().replace('"series": [0', '"series": [99')):
+        cache.write_text(damage)
+        assert read() == first
+    write_report(
+        nights / "a80.json", [result("Op", status="wrong", reason="off")], time="2026-03-01"
+    )
+    assert [each.failure for each in read().trends if each.failure] == ["wrong: off"]
+
+
+def test_a_folder_without_reports_is_an_error():
+    assert [opbench("history", folder).returncode for folder in (".", "missing")] == [2, 2]
+
+
+def test_git_bisect_finds_the_commit_past_an_unbuildable_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPBENCH_CACHE", str(tmp_path / "cache"))
+    Path("repo").mkdir()
+    monkeypatch.chdir("repo")
+
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        return subprocess.run(["git", *identity, *arguments], capture_output=True, text=True).stdout
+
+    def commit(message):
+        git("add", "-A")
+        git("commit", "--allow-empty", "-m", message)
+        return git("rev-parse", "HEAD").strip()
+
+    git("init")
+    write_project()
+    good = commit("good")
+    write("setup.py", "raise SystemExit('no compiler')")
+    broken = commit("unbuildable")
+    Path("setup.py").unlink()
+    commit("mended")
+    write_library(ms=2)
+    culprit = commit("slow")
+    gate = ["gate", "bench", "--base", good, *LENIENT, "--bisect"]
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    git("bisect", "start", culprit, good)
+    git("checkout", broken)
+    printed = git("bisect", "run", *OPBENCH, *gate)
+    assert f"{culprit} is the first bad commit" in printed
+    assert f"git bisect skip {broken}" in git("bisect", "log")
+    assert opbench(*gate, "--no-such-flag").returncode == 128

@@ -1,0 +1,118 @@
+from collections import Counter
+from functools import partial
+
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from torch import nn
+from torch.ao.nn.quantized import QFunctional
+
+import opbench
+from opbench.models import pretrained, profiler, shapes
+from opbench.models.benchmark import Model
+from opbench.models.implementations import implementation_of
+from opbench.models.resnet import ResNet18, resnet18_calibration
+from opbench.models.workload import Workload, workload_of
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+class Chain(nn.Module):
+    def __init__(self, shift=3.0, in_place=False, returns_gate=False):
+        super().__init__()
+        self.ops, self.options = QFunctional(), (shift, in_place, returns_gate)
+        self.ops.scale, self.ops.zero_point = 0.21, 11
+
+    def forward(self, x):
+        shift, in_place, returns_gate = self.options
+        gate = nn.functional.relu6(self.ops.add_scalar(x, shift), in_place)
+        result = self.ops.mul_scalar(self.ops.mul(gate, x), 1 / 6)
+        return gate if returns_gate else result
+
+
+def model_of(name, **source):
+    model = Model()
+    model.setup(**{"model": name, "engine": None, "weights": None, "images": None} | source)
+    return model
+
+
+def test_only_a_module_that_is_exactly_a_hardswish_is_fused_and_the_model_is_left_as_it_was():
+    model = nn.Sequential(Chain(), Chain(in_place=True), Chain(shift=2.0), Chain(returns_gate=True))
+    q = torch.quantize_per_tensor(torch.randn(1, 8, 5, 5) * 3, 0.047, 100, torch.quint8)
+    workload, before = Workload(model, (q,), {}), [dict(vars(each)) for each in model]
+    assert list(workload.recording.fusable) == list(model[:2])
+    with workload.on(implementation_of("optimized")):
+        ours = workload.run()
+    torch.testing.assert_close(ours.dequantize(), model(q).dequantize())
+    assert [vars(each) for each in model] == before
+
+
+def test_the_mobile_network_has_the_published_operators_and_the_references_bits():
+    model = model_of("efficientnet_b1")
+    outline = model.outline()
+    published = {
+        "add_scalar": 69,
+        "relu6": 69,
+        "mul_scalar": 69,
+        "mul": 92,
+        "sigmoid": 23,
+        "add": 16,
+    }
+    assert (
+        outline["calls"].items()
+        >= (published | {"adaptive_avg_pool2d": 24, "hardswish": 69}).items()
+    )
+    assert outline["unmatched"]["quantized::conv2d"] == 116
+    ours, expected = (model._output_of(each, "whole model") for each in ("optimized", "reference"))
+    assert torch.equal(ours, expected) and len(ours.unique()) > 20
+    with pytest.raises(AssertionError):
+        model.check("optimized", ours + 1e-3, expected)
+
+
+def test_calibration_takes_weights_and_images_and_stays_close_to_torch(tmp_path):
+    weights = ResNet18().state_dict()
+    save_file(weights, tmp_path / "w.safetensors")
+    for index, mode in enumerate(["RGB", "L"]):
+        Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1 + index), 50).convert(mode).save(
+            f"{index}.png"
+        )
+    source = {"weights": str(tmp_path / "w.safetensors"), "images": str(tmp_path)}
+    layers = model_of("resnet18_calibration", **source).layers()
+    loaded = workload_of(model="resnet18_calibration", engine=None, **source).model.resnet
+    assert torch.equal(loaded.fc.weight, weights["fc.weight"])
+    assert len(layers) == 30
+    assert all(each["optimized"]["error"] <= 1.05 * each["torch"]["error"] for each in layers)
+
+    save_file({"other": torch.ones(1)}, tmp_path / "w.safetensors")
+    with pytest.raises(opbench.InputError, match="weights of a ResNet-18"):
+        resnet18_calibration(source["weights"])
+    (tmp_path / "0.png").write_text("no")
+    with pytest.raises(opbench.InputError, match="cannot read the image"):
+        pretrained.load_images(str(tmp_path))
+
+
+def test_a_float_model_becomes_the_float_benchmarks():
+    model = nn.Sequential(
+        nn.Conv2d(4, 8, 3, 2, groups=2), nn.LayerNorm(4), nn.Softmax(-1), nn.GELU()
+    )
+    suite, unmatched = shapes.suite_of(Workload(model, (torch.randn(1, 4, 9, 9),), {}).recording)
+    assert (list(suite), unmatched) == (["Conv2d", "LayerNorm", "Softmax"], {"gelu": 1})
+    assert suite["Conv2d"][0][0].items() >= {"stride": 2, "padding": 0, "groups": 2}.items()
+
+
+def test_our_sums_of_the_profilers_events_are_torchs():
+    call = partial(
+        nn.Sequential(nn.Conv2d(3, 3, 3), nn.Linear(6, 2), nn.Softmax(-1)), torch.ones(2, 3, 8, 8)
+    )
+    with torch.profiler.profile() as profile:
+        call().sum()
+    ours = profiler._by_operator(profile.profiler.kineto_results.events())
+    theirs = profile.key_averages()
+    assert Counter({name: row[0] for name, row in ours.items()}) == Counter(
+        {row.key: row.count for row in theirs}
+    )
+    for row in theirs:
+        assert ours[row.key][1:] == pytest.approx(
+            [row.self_cpu_time_total, row.cpu_time_total], abs=0.1
+        )
