@@ -33,7 +33,7 @@ def _commands(calibration: list[str]) -> list[list[str]]:
             "--variants",
             "scalar,optimized",
         ],
-        ["run", str(ROOT / "reproduce/pooling.py")],
+        ["run", str(ROOT / "reproduce/pooling.py"), "--operators", "DivisiblePooling"],
         ["profile", "efficientnet_b1", "--variants", "dequantizing,torch,optimized"],
         ["profile", "resnet18_calibration", "--variants", "torch,optimized", *calibration],
     ]
