@@ -37,7 +37,7 @@ class Running:
         if "resume" in options:
             self._resumption = Resumption(resumed := Path(options.pop("resume")))
             paths, options = self._resumption.request(paths, options)
-            output = output or resumed
+            output, self._shards = output or resumed, self._shards or self._resumption.shards
         self._selection, self.settings = split_options(paths, options)
         self._listener, self._stack = listener, ExitStack()
         self.file = ReportFile(output)

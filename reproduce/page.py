@@ -200,6 +200,9 @@ def _parts(parts: dict[str, Case], calls: dict[str, int]) -> str:
 
 
 def _pooling(cases: list[Case]) -> str:
+    for case in cases:
+        engines = [each for name, each in case.items() if name.startswith("torch") and each.best_us]
+        case["torch"] = min(engines, key=lambda each: each.best_us or 0)
     rows = [
         [
             "to {output_size}, {layout}".format(**case["torch"].params).replace("_", "-"),

@@ -8,7 +8,7 @@ import torch
 import opbench
 from opbench.benchmarks._checks import check_quantized
 from opbench.benchmarks._inputs import Layout, Shape
-from opbench.benchmarks._quantized_input import Operand
+from opbench.benchmarks._quantized_input import Operand, on_qnnpack
 from opbench.kernels import _tensors, reference
 
 
@@ -34,6 +34,10 @@ class DivisiblePooling(opbench.Benchmark):
     @opbench.variant(name="torch")
     def in_torch(self) -> Any:
         return partial(torch.nn.functional.adaptive_avg_pool2d, self.q.torchs(), self.size)
+
+    @opbench.variant
+    def torch_qnnpack(self) -> Any:
+        return on_qnnpack(self.in_torch())
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         check_quantized(variant, actual, expected, off_by_one=1.0)

@@ -5,15 +5,17 @@ kept and placed by a likelihood with heavy tails. Stairs that a ramp explains be
 """
 
 import math
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..report.history import NIGHTS_TO_JUDGE
+
 Floats = NDArray[np.float64]
 
-_LEAST_NIGHTS = 3  # at one level
+_LEAST_NIGHTS = NIGHTS_TO_JUDGE // 2  # at one level
 _LEAST_RAMP = 8  # nights
 _LEAST_NOISE = 0.004
 _FREEDOM = 4  # of the noise's Student distribution
@@ -33,6 +35,10 @@ class Found(NamedTuple):
     first_after: int
     before_us: float
     after_us: float
+
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.after_us / self.before_us)
 
 
 def find_changes_together(times: Floats, threshold: float) -> list[list[Found]]:
@@ -54,12 +60,27 @@ def find_changes_together(times: Floats, threshold: float) -> list[list[Found]]:
 
 
 def find_changes(us: Floats, threshold: float) -> list[Found]:
-    if len(us) < 2 * _LEAST_NIGHTS:
+    if len(us) < NIGHTS_TO_JUDGE:
         return []
     series = _Series(np.log(us))
     found = series.explain(series.confirmed(series.proposed()))
     least = math.log1p(threshold)
-    return [each for each in found if abs(math.log(each.after_us / each.before_us)) >= least]
+
+    def direction_if_small(change: Found) -> object:
+        return change if abs(change.log_ratio) >= least else change.log_ratio > 0
+
+    joined = (_joined(list(run)) for _, run in groupby(found, direction_if_small))
+    return [each for each in joined if abs(each.log_ratio) >= least]
+
+
+def _joined(run: list[Found]) -> Found:
+    """Changes in one direction that are each too small to name add up to a drift."""
+    first, last = run[0], run[-1]
+    return (
+        first
+        if len(run) == 1
+        else Found("drift", first.last_before, last.first_after, first.before_us, last.after_us)
+    )
 
 
 def _unexplained(us: Floats) -> Floats:

@@ -40,7 +40,8 @@ def compare(
     choices = [None] if occurrence is None else str(occurrence).split(",", 1)
     old, old_label = _opened(before, "before", choices[0])
     new, new_label = (old, old_label) if after is None else _opened(after, "after", choices[-1])
-    old, new = _with_profiler_rows(old, new)
+    if variants is None:  # two variants' operators have different names
+        old, new = _with_profiler_rows(old, new)
     obstacles = [
         f"{label} is incomplete"
         for label, report in {old_label: old, new_label: new}.items()
@@ -53,11 +54,14 @@ def compare(
 
     shared = _mismatches(old, new)
     mismatches, rows = dict.fromkeys(shared), []
+    namesakes = {each.name for each in old.results + new.results if "#" in each.variant}
     for pair in pair_up(old.results, new.results, (old_label, new_label)):
         own = _other_cpu(old, new, *pair)
         mismatches |= dict.fromkeys(own)
         rows.append(
-            settled_without_timing(*pair) or _judged(*pair, default, force or not (shared or own))
+            settled_without_timing(*pair)
+            or _unmatchable(*pair, namesakes)
+            or _judged(*pair, default, force or not (shared or own))
         )
     if not force:
         obstacles += [f"{mismatch} (--force compares anyway)" for mismatch in mismatches]
@@ -143,6 +147,13 @@ def _mismatches(before: Report, after: Report) -> list[str]:
         for name, (old, new) in facts.items()
         if old != new and None not in (old, new)
     ]
+
+
+def _unmatchable(before: Result | None, after: Result | None, namesakes: set[str]) -> Row | None:
+    if before and after and (before.imported or after.imported) and after.name in namesakes:
+        reason = "several benchmarks have this name, and the other tool's file does not say which"
+        return row_for(before, after, "inconclusive", reason)
+    return None
 
 
 def _judged(before: Result | None, after: Result | None, default: float, comparable: bool) -> Row:

@@ -56,9 +56,7 @@ class QuantizedBenchmark(KernelBenchmark):
 
     @opbench.variant
     def torch_qnnpack(self) -> Call:
-        if "qnnpack" not in torch.backends.quantized.supported_engines:
-            raise opbench.Skip("this torch has no qnnpack engine")
-        return replace(as_timed(self.with_torch()), context=partial(_engine, "qnnpack"))
+        return on_qnnpack(self.with_torch())
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         check_quantized(variant, actual, expected, self.off_by_one)
@@ -70,6 +68,12 @@ class QuantizedBenchmark(KernelBenchmark):
 def as_quantized(scale: Any, zero_point: Any, axis: int | None = None) -> Any:
     """Wraps a peer's plain integers."""
     return partial(import_kernels().Quantized, scale=scale, zero_point=zero_point, axis=axis)
+
+
+def on_qnnpack(call: Call) -> Call:
+    if "qnnpack" not in torch.backends.quantized.supported_engines:
+        raise opbench.Skip("this torch has no qnnpack engine")
+    return replace(as_timed(call), context=partial(_engine, "qnnpack"))
 
 
 @contextmanager

@@ -96,6 +96,7 @@ def _write_config(path: Path, source: "Source", outline: dict[str, Any]) -> str:
 
     unmatched = f"no benchmark fits these calls: {unmatched_calls(outline)}"
     if not outline["suite"]:
-        return f"warning: {path} was not written, as {unmatched}"
+        why = unmatched if outline["unmatched"] else "no call was seen; TorchScript hides them"
+        return f"warning: {path} was not written: {why}"
     write_text(path, config_text(source.name, outline))
     return f"saved {path}" + f"; {unmatched}" * bool(outline["unmatched"])

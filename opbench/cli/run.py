@@ -113,6 +113,8 @@ def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
 
     with ConsoleListener() as listener, start_run(*split_options(paths, given), listener) as run:
         cases = [case for case in run.cases if case.can_run]
+    if not cases:
+        tell("warning: no selected case can run here")
     if by_case:
         emit(listing(run.header.tag, "List of tests:", (case.name for case in cases)))
     else:

@@ -65,7 +65,14 @@ sampling_options = together(
     _valued("--min-time-per-test", "SECONDS", "Time each result at least this long.", float),
 )
 
+
+def _require_pytorch(_context: object, _option: object, frameworks: str | None) -> None:
+    if frameworks is not None and "PyTorch" not in map(str.strip, frameworks.split(",")):
+        raise click.BadParameter("only PyTorch's tests can be run")
+
+
 output_options = together(
+    click.option("--framework", hidden=True, expose_value=False, callback=_require_pytorch),
     switch("--list-ops", "Print the selected operators, and measure nothing."),
     switch("--list-tests", "Print the selected cases, and measure nothing."),
     switch("--report-aibench", "Print the text as AIBench's observer lines."),

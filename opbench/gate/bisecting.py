@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from .. import exit_codes
 from ..errors import InputError
 from ..report.comparison import Comparison
+from ..report.model import FAILURES
 
 
 class HeadUnusable(InputError):
@@ -25,5 +26,8 @@ def verdict_for_bisect(comparison: Comparison) -> int:
     counts = comparison.counts()
     if counts["slower"]:
         return exit_codes.REGRESSION
+    for result in comparison.before.results:
+        if result.status in FAILURES:  # every commit would be skipped
+            raise InputError(f"the base is no good one: {result.name}: {result.reason}")
     is_in_doubt = comparison.exit_code or counts["inconclusive"] or counts["missing"]
     return exit_codes.BISECT_SKIP if is_in_doubt else exit_codes.OK

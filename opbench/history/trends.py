@@ -1,6 +1,7 @@
 """From the reports' summaries to each case's trend."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ def read_history(
     import_extra("ruptures", "history")  # before the reports are read
     summaries = summarize(folder, warn)
     skipped = {name: each.problem for name, each in summaries.files.items() if each.problem}
+    usable = {name: each for name, each in summaries.files.items() if each.series}
+    reports = _in_order(usable)
+    skipped |= {name: "unlike the others, it has no time" for name in usable if name not in reports}
     for name, problem in skipped.items():
         warn(f"skipped {folder / name}: {problem}")
-    reports = _in_order({name: each for name, each in summaries.files.items() if each.series})
     if not reports:
         raise InputError(f"{folder}: it holds no report with results")
     nights = [
@@ -50,11 +53,12 @@ def read_history(
 
 
 def _in_order(reports: dict[str, Summary]) -> dict[str, Summary]:
-    """By time, or by the files' names if some report does not give one."""
-    texts = pandas.Series({name: each.time for name, each in reports.items()}, dtype=object)
-    times = pandas.to_datetime(texts, utc=True, errors="coerce", format="ISO8601")
-    names = texts.index if times.isna().any() else times.sort_values(kind="stable").index
-    return {str(name): reports[name] for name in names}
+    """Those that give a time, by that. If none does, all of them, by the numbers in their names."""
+    names = sorted(reports, key=lambda name: re.sub(r"\d+", lambda it: it[0].zfill(20), name))
+    texts = pandas.Series({name: reports[name].time for name in names}, dtype=object)
+    times = pandas.to_datetime(texts, utc=True, errors="coerce", format="ISO8601").dropna()
+    ordered = times.sort_values(kind="stable").index.tolist() or names
+    return {name: reports[name] for name in ordered}
 
 
 def _frame_of(reports: list[Summary], described: list[dict[str, Any]]) -> pandas.DataFrame:
@@ -83,7 +87,13 @@ def _trends_of(
     """Those of one machine."""
     times = frame.groupby(["trend", "night"])["us"].min().unstack()
     latest = frame.groupby("trend")[["night", "series"]].last().to_numpy().tolist()
-    rows = times.to_numpy(float)
+    rows, newest = times.to_numpy(float), int(frame["night"].max())
+
+    def is_current(night: int) -> bool:
+        """A night may have several reports. A case that is in none of them is gone."""
+        days = [(nights[each].time or nights[each].file)[:10] for each in (night, newest)]
+        return night == newest or (days[0] == days[1] and nights[night].time is not None)
+
     for row, found, (night, series) in zip(
         rows, find_changes_together(rows, threshold), latest, strict=True
     ):
@@ -94,7 +104,7 @@ def _trends_of(
             nights=own,
             us=row[has].tolist(),
             changes=[_change_of(each, own, nights) for each in found],
-            failure=reports[night].failures.get(series),
+            failure=reports[night].failures.get(series) if is_current(night) else None,
         )
 
 

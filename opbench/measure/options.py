@@ -78,6 +78,14 @@ def as_request(selection: Selection, settings: Settings) -> dict[str, Any]:
     return {"paths": paths, "options": json.loads(json.dumps(options))}
 
 
+def measuring_options(request: dict[str, Any] | None) -> dict[str, Any]:
+    """Those of a stored request that change what a time means, unlike the limits."""
+    options = (request or {}).get("options")
+    limits = ("timeout", "group_memory", "max_memory")
+    given = options.items() if isinstance(options, dict) else ()
+    return {name: value for name, value in given if name in _MEASURING and name not in limits}
+
+
 def _several(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value)
 

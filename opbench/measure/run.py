@@ -53,7 +53,8 @@ class Run:
                 f"different benchmarks share names, such as {namesake.name}; "
                 f"the later ones are reported as the variant {namesake.label_of('torch')} and so on"
             )
-        self._failures = import_failures(catalogue, selection, settings.threads)
+        self.import_failures = import_failures(catalogue, selection, settings.threads)
+        add_provenance(self.header.environment, crew[0])
         restart_if_cluttered(crew[0], self.cases)
 
     @property
@@ -70,8 +71,9 @@ class Run:
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
     @property
-    def suite_size(self) -> int:
-        return len(self._suite[0])
+    def suite(self) -> list[Case]:
+        """Every case, of every shard, finished or not."""
+        return self._suite[0]
 
     def unfinished_shards(self, count: int) -> list[int]:
         left = {case.key for case in self.cases}
@@ -92,8 +94,8 @@ class Run:
             worker.stop()
 
     def groups(self) -> Iterator[list[Result]]:
-        if self._failures:
-            yield self._failures
+        if self.import_failures:
+            yield self.import_failures
         self._listener.begin("measuring", self._job_count)
         sampler = Sampler([self._crew], self.settings, self._schedule, self._listener)
         shown = set()

@@ -1,17 +1,29 @@
 """How far the variants' outputs, and their observers' choices, are from torch's."""
 
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..measure.worker.gradients import tensors_in
 from .implementations import implementation_of
 from .workload import Workload
 
 
 def plain_tensors(output: Any) -> list[Tensor]:
-    return [each.dequantize() if each.is_quantized else each for each in tensors_in(output)]
+    """The tensors and arrays in it, through containers and dataclasses."""
+    if isinstance(output, Tensor):
+        return [output.dequantize() if output.is_quantized else output.to_dense()]
+    if isinstance(output, np.ndarray | np.generic | float | int):
+        values = np.array(output)
+        return [torch.from_numpy(values)] if values.dtype.kind in "biuf" else []
+    if dataclasses.is_dataclass(output):
+        output = [getattr(output, field.name) for field in dataclasses.fields(output)]
+    items = output.values() if isinstance(output, Mapping) else output
+    is_container = isinstance(output, list | tuple | Mapping)
+    return [tensor for item in items for tensor in plain_tensors(item)] if is_container else []
 
 
 def difference(actual: Any, baseline: Any) -> dict[str, float | None]:

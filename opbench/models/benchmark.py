@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from ..measure.worker.outputs import Incomparable, assert_matches, snapshot
+from ..measure.worker.checking import repeats
+from ..measure.worker.outputs import Incomparable, snapshot
 from ..report.parts import REPLACED, WHOLE_MODEL
 from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.registry import register
@@ -46,13 +47,16 @@ class Model(Benchmark):
         if variant not in ("reference", "optimized"):
             raise Incomparable("it rounds differently from the reference")
         actual, expected = accuracy.plain_tensors(actual), accuracy.plain_tensors(expected)
+        if not expected:
+            raise Incomparable("the model's output holds no tensor")
         try:
             torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
         except AssertionError:
-            again = accuracy.plain_tensors(self._output_of("reference", self._part))
-            try:
-                assert_matches(again, expected)
-            except AssertionError:
+            # Twice, since a model that counts its calls may be back where it began after one.
+            again = (
+                accuracy.plain_tensors(self._output_of("reference", self._part)) for _ in range(2)
+            )
+            if not all(repeats(each, expected) for each in again):
                 raise Incomparable("the model does not repeat itself") from None
             raise
 
@@ -65,7 +69,7 @@ class Model(Benchmark):
         workload = self._workload
         suite, unmatched = shapes.suite_of(workload.recording)
         steps = workload.steps(implementation_of("torch"))
-        calls = Counter(part for part, _ in workload.fused_steps() + steps)
+        calls = Counter(part for part, _ in workload.further_steps() + steps)
         return {
             "engine": workload.engine,
             "calls": {REPLACED: len(steps), **calls} if steps else {},
@@ -106,7 +110,7 @@ class Model(Benchmark):
             return Timed(workload.run, context, workload.reset)
         named = workload.steps(implementation)
         # The sum has each chain once, as a whole. An operator's own row has all its calls.
-        counted = named if part == REPLACED else named + workload.fused_steps()
+        counted = named if part == REPLACED else named + workload.further_steps()
         steps = [step for name, step in counted if part in (name, REPLACED)]
 
         def start_again() -> None:

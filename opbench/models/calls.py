@@ -46,6 +46,8 @@ def described(value: Any) -> Any:
         return tuple(map(described, value))
     if not isinstance(value, torch.Tensor):
         return value
+    if torch.nn.parameter.is_lazy(value):
+        return None
     if value.is_nested or value.layout is not torch.strided:
         return Facts((), str(value.dtype), value.device.type, None)
     layouts = {"contiguous": torch.contiguous_format, "channels_last": torch.channels_last}
@@ -53,6 +55,22 @@ def described(value: Any) -> Any:
         (name for name in layouts if value.is_contiguous(memory_format=layouts[name])), None
     )
     return Facts(tuple(value.shape), str(value.dtype), value.device.type, layout)
+
+
+def is_ours(q: Any) -> bool:
+    return is_byte_tensor(q) and _has_usual_layout(q)
+
+
+def _has_usual_layout(x: torch.Tensor) -> bool:
+    """For any other, our output's strides may not be torch's, and a model's `view` could fail."""
+    return x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)
+
+
+def _leads(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Whether torch's result, too, is sure to have the layout of `a`."""
+    if a.is_contiguous():
+        return b.is_contiguous()
+    return a.stride() == b.stride() if a.shape == b.shape else b.shape == (*a.shape[:2], 1, 1)
 
 
 def _is_number(value: object) -> bool:
@@ -63,7 +81,7 @@ def _with_scalar(name: str) -> Reader:
     def read(qa: Any, b: Any) -> Replacement | None:
         if _is_number(qa):
             qa, b = b, qa
-        return (name, (qa, float(b))) if is_byte_tensor(qa) and _is_number(b) else None
+        return (name, (qa, float(b))) if is_ours(qa) and _is_number(b) else None
 
     return read
 
@@ -74,22 +92,22 @@ def _binary(name: str) -> Reader:
     def read(qa: Any, qb: Any, scale: Any = None, zero_point: Any = None) -> Replacement | None:
         if scale is None:
             return read_scalar(qa, qb)
-        is_ours = is_byte_tensor(qa) and is_byte_tensor(qb) and qa.dtype is qb.dtype
-        return (name, (qa, qb, float(scale), int(zero_point))) if is_ours else None
+        is_pair = is_ours(qa) and is_ours(qb) and qa.dtype is qb.dtype and _leads(qa, qb)
+        return (name, (qa, qb, float(scale), int(zero_point))) if is_pair else None
 
     return read
 
 
 def _relu6(input: Any, inplace: bool = False) -> Replacement | None:
-    return ("relu6_" if inplace else "relu6", (input,)) if is_byte_tensor(input) else None
+    return ("relu6_" if inplace else "relu6", (input,)) if is_ours(input) else None
 
 
 def _sigmoid(input: Any) -> Replacement | None:
-    return ("sigmoid", (input,)) if is_byte_tensor(input) else None
+    return ("sigmoid", (input,)) if is_ours(input) else None
 
 
 def _pool(input: Any, output_size: Any) -> Replacement | None:
-    if not (is_byte_tensor(input) and input.dim() in (3, 4) and input.numel()):
+    if not (is_ours(input) and input.dim() in (3, 4) and input.numel()):
         return None
     height, width = (output_size,) * 2 if isinstance(output_size, int) else output_size
     size = (
@@ -101,13 +119,13 @@ def _pool(input: Any, output_size: Any) -> Replacement | None:
 
 def _quantize(input: Any, scale: Any, zero_point: Any, dtype: Any) -> Replacement | None:
     is_float = type(input) is torch.Tensor and input.dtype is torch.float32 and input.is_cpu
-    if is_float and dtype in (torch.quint8, torch.qint8):
+    if is_float and dtype in (torch.quint8, torch.qint8) and _has_usual_layout(input):
         return "quantize_per_tensor", (input, float(scale), int(zero_point), dtype)
     return None
 
 
 def _dequantize(input: Any) -> Replacement | None:
-    return ("dequantize", (input,)) if is_byte_tensor(input) else None
+    return ("dequantize", (input,)) if is_ours(input) else None
 
 
 def _readers() -> dict[Any, Reader]:

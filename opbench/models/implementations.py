@@ -50,6 +50,7 @@ def implementation_of(variant: str) -> Implementation:
 def _completed(operators: Operators, library: Any) -> Operators:
     def relu6_in_place(q: Tensor) -> Tensor:
         as_quantized(q).values[...] = as_quantized(operators["relu6"](q)).values
+        torch.autograd.graph.increment_version(q)
         return q
 
     return operators | {

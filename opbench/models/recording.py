@@ -23,7 +23,7 @@ class Recording:
     chains: set[int] = field(default_factory=set)
     fusable: dict[nn.Module, tuple[float, int]] = field(default_factory=dict)  # and its product's
     observed: list[tuple[Any, torch.Tensor]] = field(default_factory=list)
-    output: Any = None
+    choosing: list[Any] = field(default_factory=list)  # the observers asked for their qparams
 
 
 class _Recorder(torch.overrides.TorchFunctionMode):
@@ -62,8 +62,10 @@ def record(model: nn.Module, run: Any) -> Recording:
 
         def calculate_qparams(self) -> Any:  # type: ignore[override]
             with torch._C.DisableTorchFunction():
+                found.choosing.append(self)
                 return super().calculate_qparams()
 
+    hooked = {each for each in model.modules() if each._forward_hooks or each._forward_pre_hooks}
     with ExitStack() as stack:
         for module in model.modules():
             if not isinstance(module, torch.jit.ScriptModule):
@@ -74,10 +76,11 @@ def record(model: nn.Module, run: Any) -> Recording:
                     module.register_forward_hook(leave, with_kwargs=True, prepend=True)
                 )
         with as_class(observers_in(model).values(), Watching), _Recorder(found.calls):
-            found.output = run()
+            run()
     for module, seen in visits.items():
         products = {product for _, product in seen}
-        if len(products) == 1 and (product := products.pop()):
+        skips_hooks = (set(module.modules()) - {module}) & hooked
+        if len(products) == 1 and not skips_hooks and (product := products.pop()):
             found.fusable[module] = product
             found.chains |= {start for start, _ in seen}
     return found

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from torch.ao import quantization
 
 from ..kernels import ao
-from ..kernels._tensors import is_byte_tensor
-from .calls import READERS, replacement_for
+from .calls import READERS, is_ours, replacement_for
 
 Operators = dict[str, Callable[..., Tensor]]
 
@@ -35,7 +34,7 @@ def fused_hardswish(
 ) -> Callable[[Tensor], Any]:
     def forward(x: Tensor) -> Any:
         with torch._C.DisableTorchFunction():  # or each question to `x` would be intercepted
-            if is_byte_tensor(x):
+            if is_ours(x):
                 return hardswish(x, *product)
         return unfused(x)
 

@@ -36,19 +36,21 @@ class Workload:
         self.model, self.engine = model, torch.backends.quantized.engine
         self.run: Step = partial(model, *args, **kwargs)
         self.observers = observers_in(model)
-        buffers = [each for observer in self.observers.values() for each in observer.buffers()]
-        self._initial = [(x, x.clone()) for x in (*buffers, *tensors_in([args, kwargs]))]
+        self._states = [(x, x.clone()) for each in self.observers.values() for x in each.buffers()]
+        inputs = [x for x in tensors_in([args, kwargs]) if not x.is_inference()]
+        self._inputs = {x: (x._version, x.clone()) for x in inputs}
         with torch.no_grad():
             self.recording = record(model, self.run)
         self.reset()
 
     def reset(self) -> None:
         """Every call starts with the same inputs, and with observers that have seen as little."""
-        for tensor, values in self._initial:
-            if tensor.shape != values.shape:
-                tensor.resize_(values.shape)
-            if not torch.equal(tensor, values):
-                tensor.detach().copy_(values)
+        for state, values in self._states:
+            state.resize_(values.shape).copy_(values)
+        for x, (version, values) in self._inputs.items():
+            if x._version != version:
+                x.data = values.clone()
+                self._inputs[x] = x._version, values
 
     @contextmanager
     def on(self, implementation: Implementation) -> Iterator[None]:
@@ -75,15 +77,26 @@ class Workload:
                 steps.append((replacement[0].rstrip("_"), partial(function, *args, **kwargs)))
         # Looked up at each call, since `on` changes the observers' class.
         steps += [(OBSERVING, partial(observer, x)) for observer, x in self.recording.observed]
-        used = dict.fromkeys(observer for observer, _ in self.recording.observed)
-        return steps + [(CHOOSING, partial(_choose, observer)) for observer in used]
+        return steps + [(CHOOSING, partial(_choose, each)) for each in self.recording.choosing]
 
-    def fused_steps(self) -> list[tuple[str, Step]]:
-        """The calls inside the chains, one by one."""
-        calls, starts = self.recording.calls, sorted(self.recording.chains)
-        inside = [call for start in starts for call in calls[start : start + 4]]
-        named = [(call.replacement[0].rstrip("_"), call) for call in inside if call.replacement]
-        return [(name, partial(call.function, *call.args, **call.kwargs)) for name, call in named]
+    def further_steps(self) -> list[tuple[str, Step]]:
+        """Worth timing, but no part of the sum: the calls inside the chains, one by one, and the
+        search that `convert` will make if the model itself makes none."""
+        recording = self.recording
+        inside = [
+            call
+            for start in sorted(recording.chains)
+            for call in recording.calls[start : start + 4]
+        ]
+        steps: list[tuple[str, Step]] = [
+            (call.replacement[0].rstrip("_"), partial(call.function, *call.args, **call.kwargs))
+            for call in inside
+            if call.replacement
+        ]
+        unasked = (
+            {} if recording.choosing else dict.fromkeys(each for each, _ in recording.observed)
+        )
+        return steps + [(CHOOSING, partial(_choose, observer)) for observer in unasked]
 
     def _chain(self, start: int, implementation: Implementation) -> Step:
         """Each call takes the last one's output, which is still in the cache, as in the model."""

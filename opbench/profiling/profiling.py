@@ -1,9 +1,9 @@
 """Times a model and its parts with the usual sampler, and then looks at it with the profiler."""
 
 import re
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -67,19 +67,27 @@ class Profiling:
         has_layers = "observe" in calls and "optimized" in working
         layers = self._consult(self._crew[0], "layers") if has_layers else []
         add_provenance(environment, self._crew[0])
-        nothing = "the model made no call that the kernels can replace, so the variants are alike"
         return Profile(
             model=self._source.name,
             engine=self.outline["engine"],
             engine_us=self._engine_us,
             tag="profile",
             environment=environment,
-            notes=[nothing] * (is_swapping and not calls),
+            notes=list(self._notes(is_swapping)),
             calls=calls,
             profiles=profiles,
             layers=layers,
             results=results,
         )
+
+    def _notes(self, is_swapping: bool) -> Iterator[str]:
+        calls, engine = self.outline["calls"], self.outline["engine"]
+        if is_swapping and not calls:
+            yield "the model made no call that the kernels can replace, so the variants are alike"
+        if self._source.engine not in (None, engine):
+            yield f"the model chose the {engine} engine for itself"
+        if is_swapping and engine == "qnnpack" and "relu6" in calls:
+            yield "on qnnpack, torch's relu6 misplaces channels-last values; outputs may differ"
 
     def _sample(self, cases: list[Case]) -> list[Result]:
         self._listener.begin("measuring", sum(len(case.variants) for case in cases))
@@ -94,12 +102,13 @@ class Profiling:
     def _profile_of(self, variant: str) -> VariantProfile:
         self._listener.working_on(f"the profile of {variant}")
         processes = [self._consult(worker, "profile", variant=variant) for worker in self._crew]
-        names = dict.fromkeys(name for calls in processes for call in calls for name in call)
-        rows = [_row(name, processes) for name in names]
+        # One call's table adds up, which the medians of its cells would not.
+        by_time = sorted(chain(*processes), key=lambda call: sum(row[1] for row in call.values()))
+        rows = [_row(name, times, processes) for name, times in by_time[len(by_time) // 2].items()]
         is_baseline = variant == "torch"
         return VariantProfile(
             variant=variant,
-            operators=sorted((row for row in rows if row.calls), key=lambda row: -row.self_us),
+            operators=sorted(rows, key=lambda row: -row.self_us),
             difference=None
             if is_baseline
             else self._consult(self._crew[0], "difference", variant=variant),
@@ -134,14 +143,12 @@ class Profiling:
             worker.take_output()
 
 
-def _row(name: str, processes: Sequence[list[dict[str, list[float]]]]) -> OperatorTimes:
-    """Medians over all the profiled calls."""
-    by_process = [[call.get(name, [0, 0, 0]) for call in calls] for calls in processes]
-    columns = zip(*(times for process in by_process for times in process), strict=True)
-    calls, self_us, total_us = (round(statistics.median(column), 3) for column in columns)
-    samples = [
-        ProcessSamples(calls=1, us=[round(each[2], 3) for each in own]) for own in by_process
-    ]
+def _row(
+    name: str, times: list[float], processes: Sequence[list[dict[str, list[float]]]]
+) -> OperatorTimes:
+    calls, self_us, total_us = (round(each, 3) for each in times)
+    totals = [[round(call[name][2], 3) for call in own if name in call] for own in processes]
+    samples = [ProcessSamples(calls=1, us=us) for us in totals if us]
     return OperatorTimes(
         name=name, calls=calls, self_us=self_us, total_us=total_us, samples=samples
     )

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster", "new"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-_STRICT = "--strict allows no inconclusive or missing case"
-
 
 class Row(Identified):
     before_us: float | None = None
@@ -73,15 +71,13 @@ class Comparison(Record):
 
     def why_undecided(self) -> list[str]:
         counts, reasons = self.counts(), list(self.obstacles)
-        if self.shards and len(self.shards.numbers) < self.shards.of and not counts["inconclusive"]:
-            # A shard may hold nothing to judge, although the suite does.
-            is_strict_miss = self.strict and counts["missing"]
-            return reasons + [_STRICT] * bool(is_strict_miss)
-        if not any(counts[verdict] for verdict in ("same", "faster", "slower", "failed")):
+        # A shard may hold nothing to judge, although the suite does.
+        is_whole = not self.shards or len(self.shards.numbers) == self.shards.of
+        if is_whole and not any(counts[each] for each in ("same", "faster", "slower", "failed")):
             is_unclear = counts["inconclusive"]
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
         elif self.strict and (counts["inconclusive"] or counts["missing"]):
-            reasons.append(_STRICT)
+            reasons.append("--strict allows no inconclusive or missing case")
         return reasons
 
     def to_frame(self) -> "pandas.DataFrame":

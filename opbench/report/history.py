@@ -6,6 +6,8 @@ from pydantic import Field
 
 from .model import Identified, Record
 
+NIGHTS_TO_JUDGE = 6
+
 
 class Night(Record):
     file: str

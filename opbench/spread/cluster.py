@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Self
 
 from ..errors import InputError, Unfinished, import_extra
 from ..measure.listener import Listener
-from ..measure.run import Run
+from ..measure.run import IMPORT_VARIANT, Run
 from ..report.model import Report, Result
+from ..suite.shards import fingerprint
 from .bundle import pack
 from .machines import combined, with_machines
 from .remote import run_shard
@@ -44,11 +45,14 @@ class ClusterRun:
         self._bundle = pack(run.header.request or {}, run.user_files())
         run.stop_workers()
         self._environments: list[dict[str, Any]] = []
-        self._suite: str | None = None
+        # Without a GPU here, not every GPU case can be listed. The first shard then decides.
+        self._suite = fingerprint([run.suite]) if all(case.can_run for case in run.suite) else None
+        self._unmeasured = {case.name for case in run.cases if case.can_run}
         self._own = dict(run.header.environment)
 
     def __enter__(self) -> Self:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # we say what went wrong ourselves
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._distributed.comm.resolve_address(
                 self._address
@@ -66,13 +70,17 @@ class ClusterRun:
 
     def groups(self) -> Iterator[list[Result]]:
         try:
+            yield self._run.import_failures
             yield from self._deal(self._client)
         except OSError as error:
             raise Unfinished(f"lost the scheduler at {self._address}: {error}") from None
+        if self._unmeasured:
+            raise Unfinished(f"the workers did not have {min(self._unmeasured)}, among other cases")
 
     def _deal(self, client: Any) -> Iterator[list[Result]]:
         hosts = len(set(self._workers(client).values()))
-        count = min(self._wanted_shards or _SHARDS_PER_HOST * hosts, self._run.suite_size)
+        count = min(self._wanted_shards or _SHARDS_PER_HOST * hosts, len(self._run.suite))
+        self._run.header.request = (self._run.header.request or {}) | {"shards": count}
         waiting = deque(self._run.unfinished_shards(count))
         self._listener.begin("measuring shards", len(waiting))
         sent: dict[str, _Sent] = {}  # by host
@@ -136,7 +144,7 @@ class ClusterRun:
         suite = report.shards.suite if report.shards else None
         self._suite = self._suite or suite
         if suite != self._suite or report.method != self._run.header.method:
-            raise RuntimeError("it has other cases or another opbench than the rest")
+            raise RuntimeError(_why_it_differs(report))
         return report
 
     def _results_of(self, report: Report) -> list[Result]:
@@ -145,4 +153,10 @@ class ClusterRun:
         self._environments.append(report.environment | {"git": self._own["git"]})
         earlier = self._own.get("machines", [])[:-1]  # of an attempt that is being resumed
         header.environment = combined([*earlier, *self._environments]) | {"time": self._own["time"]}
-        return with_machines(report)
+        self._unmeasured -= {result.name for result in report.results}
+        return [result for result in with_machines(report) if result.variant != IMPORT_VARIANT]
+
+
+def _why_it_differs(report: Report) -> str:
+    broken = [result.reason for result in report.results if result.variant == IMPORT_VARIANT]
+    return str(broken[0]) if broken else "it has other cases, or another opbench, than this machine"

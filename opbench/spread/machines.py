@@ -15,7 +15,7 @@ def with_machines(report: Report) -> list[Result]:
 
 def combined(environments: Iterable[dict[str, Any]]) -> dict[str, Any]:
     """What they agree on, the earliest time, and each of them whole under `machines`."""
-    parts = [part for each in environments for part in each.get("machines", [each])]
+    parts = [part for each in environments for part in _parts_of(each)]
     common = {
         name: value
         for name, value in parts[0].items()
@@ -27,9 +27,19 @@ def combined(environments: Iterable[dict[str, Any]]) -> dict[str, Any]:
 
 def commit_in(environment: dict[str, Any]) -> str | None:
     """A merged file's parts may differ in whether they were dirty, but not in their commit."""
-    parts = environment.get("machines")
-    git = environment.get("git") or (
-        parts[0].get("git") if isinstance(parts, list) and parts else None
-    )
-    commit = git.get("commit") if isinstance(git, dict) else None
-    return commit if isinstance(commit, str) else None
+    match _parts_of(environment)[0]:
+        case {"git": {"commit": str(commit)}}:
+            return commit
+    return None
+
+
+def is_dirty(environment: dict[str, Any]) -> bool:
+    states = (part.get("git") for part in _parts_of(environment))
+    return any(isinstance(state, dict) and state.get("dirty") for state in states)
+
+
+def _parts_of(environment: dict[str, Any]) -> list[dict[str, Any]]:
+    match environment.get("machines"):
+        case [*parts] if parts and all(isinstance(part, dict) for part in parts):
+            return parts
+    return [environment]

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..errors import InputError
+from ..measure.options import measuring_options
 from ..report.comparison import Comparison, Origin, worst_first
 from ..report.model import Identified, Report, Shards
 from ..report.profile import Profile
-from .machines import combined, commit_in, with_machines
+from .machines import combined, commit_in, is_dirty, with_machines
 
 Stored = TypeVar("Stored", Report, Comparison)
 Parts = Sequence[tuple[str, Stored]]  # each with its file's name
@@ -42,6 +43,10 @@ def _merge_reports(parts: Parts[Report]) -> Report:
         parts, "--cold-cache setting", lambda report: report.environment.get("cold_cache")
     )
     shards = _merge_shards(parts, lambda report: report.complete)
+    if shards:  # or none of the settings would cover the suite
+        _require_equal(
+            parts, "flags for measuring", lambda report: measuring_options(report.request)
+        )
     _require_no_overlap([(label, report.results) for label, report in parts])
     reports = sorted((report for _, report in parts), key=_first_shard)
     is_finished = not shards.unfinished if shards else all(report.complete for report in reports)
@@ -56,7 +61,7 @@ def _merge_reports(parts: Parts[Report]) -> Report:
         complete=is_finished and not missing_shards(shards),
         tag=",".join(dict.fromkeys(report.tag for report in reports)),
         environment=combined(report.environment for report in reports),
-        notes=_notes(reports, shards),
+        notes=_notes(reports, shards) + _doubts([each.environment for each in reports]),
         request=request,
         shards=shards,
         results=[result for report in reports for result in with_machines(report)],
@@ -67,6 +72,7 @@ def _merge_reports(parts: Parts[Report]) -> Report:
 def _merge_comparisons(parts: Parts[Comparison]) -> Comparison:
     _require_equal(parts, "base commit", lambda each: commit_in(each.before.environment))
     _require_equal(parts, "head commit", lambda each: commit_in(each.after.environment))
+    _require_equal(parts, "threads", lambda each: each.after.environment.get("threads"))
     shards = _merge_shards(parts, lambda each: _UNFINISHED_GATE not in each.obstacles)
     _require_no_overlap([(label, each.rows) for label, each in parts])
     comparisons = sorted((each for _, each in parts), key=_first_shard)
@@ -126,6 +132,17 @@ def _first_shard(part: Report | Comparison) -> list[int]:
 def _notes(parts: Sequence[Report | Comparison], shards: Shards | None) -> list[str]:
     kept = (note for part in parts for note in part.notes if not note.startswith(_MISSING))
     return list(filter(None, [*dict.fromkeys(kept), missing_shards(shards)]))
+
+
+def _doubts(environments: list[dict[str, Any]]) -> list[str]:
+    versions = [each.get("versions") for each in environments]
+    known = [each for each in versions if isinstance(each, dict)]
+    names = dict.fromkeys(name for each in known for name in each)
+    mixed = [name for name in names if len({str(each[name]) for each in known if name in each}) > 1]
+    doubts = [f"the parts ran different versions of {name}" for name in mixed]
+    return doubts + ["only some parts had uncommitted edits"] * (
+        len(set(map(is_dirty, environments))) > 1
+    )
 
 
 def _require_equal(parts: Parts[Stored], what: str, fact_of: Callable[[Stored], Any]) -> None:

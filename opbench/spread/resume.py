@@ -5,12 +5,12 @@ from typing import Any
 
 from ..errors import InputError
 from ..measure.listener import Listener
-from ..measure.options import given_options
+from ..measure.options import given_options, measuring_options
 from ..measure.run import IMPORT_VARIANT, Run
 from ..report.model import Report, Result
 from ..report.readers import load
 from ..suite.case import Case, params_key
-from .machines import combined, commit_in, with_machines
+from .machines import combined, commit_in, is_dirty, with_machines
 
 
 class Resumption:
@@ -31,9 +31,11 @@ class Resumption:
 
     def take_over(self, run: Run, listener: Listener, is_on_cluster: bool) -> list[Result]:
         """Takes the finished cases off the run, and returns their results."""
-        self._require_same_code(run)
+        self._require_same_code(run, is_on_cluster)
         earlier, now = self._earlier, run.header.environment
         results = earlier.results
+        if is_dirty(earlier.environment) or is_dirty(now):
+            listener.warn("there are uncommitted edits, so the code may have changed in between")
         has_moved = any(earlier.environment.get(name) != now.get(name) for name in ("host", "cpu"))
         if has_moved or is_on_cluster:
             listener.note("the rest may be measured on another machine; each result keeps its own")
@@ -57,19 +59,30 @@ class Resumption:
         )
         return [held[each] for key, own in wanted.items() if key in finished for each in own]
 
-    def _require_same_code(self, run: Run) -> None:
+    @property
+    def shards(self) -> int | None:
+        """How a cluster cut the suite. Cut otherwise, finished cases would be measured again."""
+        count = (self._earlier.request or {}).get("shards")
+        return count if isinstance(count, int) else None
+
+    def _require_same_code(self, run: Run, is_on_cluster: bool) -> None:
         def facts(report: Report) -> dict[str, Any]:
-            return {
+            found: dict[str, Any] = {
                 "commit": commit_in(report.environment),
                 "timing method": report.method,
                 "--cold-cache setting": bool(report.environment.get("cold_cache")),
             }
+            if report.request:
+                found["measuring flags"] = measuring_options(report.request) or "the defaults"
+            versions = {} if is_on_cluster else report.environment.get("versions") or {}
+            return found | {f"version of {name}": version for name, version in versions.items()}
 
-        for (name, old), new in zip(
-            facts(self._earlier).items(), facts(run.header).values(), strict=True
-        ):
-            if old != new:
-                raise InputError(f"cannot resume {self._path}: its {name} is {old}, and now {new}")
+        now = facts(run.header)
+        for name, old in facts(self._earlier).items():
+            if now.get(name, old) != old:
+                raise InputError(
+                    f"cannot resume {self._path}: the {name}: {old} then, {now[name]} now"
+                )
 
 
 def _identities(case: Case, run: Run) -> list[tuple[Any, ...]]:

@@ -59,3 +59,8 @@ def test_the_machines_noise_is_removed_but_a_shared_step_is_not():
     found = find_changes_together(times, 0.05)
     assert not any(each.first_after < 30 for each in find_changes(times[0], 0.05))
     assert [[each.first_after for each in own] for own in found[:4]] == [[20, 40], [30], [], [40]]
+
+
+def test_steps_too_small_to_name_add_up_to_a_drift():
+    found = find_changes(noisy(1.04 ** (np.arange(180) // 30), 0, 0.003), 0.05)
+    assert outline(found) == [("drift", 150, 1.2)]

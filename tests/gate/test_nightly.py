@@ -31,6 +31,9 @@ def test_a_regression_fails_every_night_until_it_is_accepted(commit, monkeypatch
     assert summary.startswith("### Regression: 1 slower")
     assert step_summary.read_text().endswith(summary)
 
+    assert "Regression: 1 slower</h1>" in Path("results/nightly/comparison.html").read_text()
+    assert "1 trend over 5 reports" in Path("results/nightly/history.html").read_text()
+
     assert opbench("nightly", "--accept").returncode == 0
     assert night() == (0, slow)
     reports = [api.load(file) for file in Path("results/nightly").glob("2*.json")]

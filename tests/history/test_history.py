@@ -31,7 +31,7 @@ def test_it_names_the_commits_and_keeps_machines_and_methods_apart(nights):
         done.returncode == 0 and "skipped nights/damaged.json: the JSON is truncated" in done.stderr
     )
     assert "between 2026-02-10 and 2026-02-11, commits 000000000009..000000000010" in done.stdout
-    assert done.stdout.endswith("4 trends over 41 reports: 1 slower\n")
+    assert done.stdout.endswith("4 trends over 41 reports: 1 slowdown; 1 too short to judge\n")
     trends = json.loads(opbench("history", nights, "--operators", "Op", "--format", "json").stdout)[
         "trends"
     ]
@@ -95,3 +95,22 @@ def test_git_bisect_finds_the_commit_past_an_unbuildable_one(monkeypatch, tmp_pa
     assert f"{culprit} is the first bad commit" in printed
     assert f"git bisect skip {broken}" in git("bisect", "log")
     assert opbench(*gate, "--no-such-flag").returncode == 128
+
+
+def test_reports_without_times_go_by_number_or_are_named(nights):
+    for night in range(12):
+        write_report(f"untimed/night-{night}.json", [result(us=10 if night < 8 else 12)], time=None)
+    assert "between night-7.json and night-8.json" in opbench("history", "untimed").stdout
+    write_report(nights / "z.json", [result()], time=None, environment={"machines": [1]})
+    done = opbench("history", nights)
+    assert (
+        "z.json: unlike the others, it has no time" in done.stderr and "1 slowdown" in done.stdout
+    )
+
+
+def test_a_removed_case_stops_failing_and_a_short_history_is_not_called_unchanged():
+    write_report("nights/1.json", [result("Gone", status="error"), result()], time="2026-01-01")
+    write_report("nights/2.json", [result(us=30)], time="2026-01-02")
+    assert opbench("history", "nights").stdout.endswith(
+        "reports: too few to judge, which takes 6\n"
+    )

@@ -38,6 +38,11 @@ SQUARE = """
             values = self.x.detach().numpy()
             return lambda: numpy.square(values)
 
+        @opbench.variant
+        def with_out(self):
+            out = torch.empty(self.x.shape)
+            return lambda: torch.mul(self.x, self.x, out=out)
+
         @opbench.variant(default=False)
         def in_place(self):
             x = self.x.clone()
@@ -65,6 +70,7 @@ def test_gradients_are_checked_and_peak_memory_is_real():
         "power": "ok",
         "wrong_gradient": "wrong",
         "in_numpy": "skipped",
+        "with_out": "skipped",
     }
     for variant in ("power", "in_numpy"):
         assert forward[variant].peak_bytes == pytest.approx(2**20, rel=0.01)

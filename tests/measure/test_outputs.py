@@ -48,3 +48,11 @@ def test_a_difference_says_where(actual, expected, message):
 def test_opaque_objects_are_neither_right_nor_wrong():
     with pytest.raises(Incomparable):
         assert_matches(object(), object())
+
+
+def test_compiled_code_may_err_by_roundings_of_the_largest_value_and_no_more():
+    expected = torch.tensor([100.0, 0.0])
+    assert_matches([expected + 1e-4], [expected], is_reordered=True)
+    for error, is_reordered in ((1e-4, False), (1e-2, True)):
+        with pytest.raises(AssertionError):
+            assert_matches([expected + error], [expected], is_reordered=is_reordered)

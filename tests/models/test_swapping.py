@@ -1,3 +1,4 @@
+import dataclasses
 from collections import Counter
 from functools import partial
 
@@ -10,9 +11,12 @@ from torch.ao.nn.quantized import QFunctional
 
 import opbench
 from opbench.models import pretrained, profiler, shapes
+from opbench.models.accuracy import plain_tensors
 from opbench.models.benchmark import Model
+from opbench.models.efficientnet import HardSwish
 from opbench.models.implementations import implementation_of
 from opbench.models.resnet import ResNet18, resnet18_calibration
+from opbench.models.swapping import Swapped
 from opbench.models.workload import Workload, workload_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -116,3 +120,59 @@ def test_our_sums_of_the_profilers_events_are_torchs():
         assert ours[row.key][1:] == pytest.approx(
             [row.self_cpu_time_total, row.cpu_time_total], abs=0.1
         )
+
+
+def layouts_of(x):
+    last = x.contiguous(memory_format=torch.channels_last)
+    return [
+        x,
+        last,
+        x.permute(0, 2, 3, 1),
+        last.chunk(2, 1)[0],
+        x[:, :, :1, :1].clone(),
+        x[0],
+        x[0].mT,
+    ]
+
+
+@pytest.mark.parametrize("variant", ["optimized", "reference"])
+def test_a_swapped_call_gives_torchs_strides(variant):
+    ops, floats = torch.ops.quantized, torch.randn(2, 6, 6, 6)
+    tensors = layouts_of(torch.quantize_per_tensor(floats, 0.05, 90, torch.quint8))
+    unary = [
+        torch.sigmoid,
+        torch.dequantize,
+        ops.relu6,
+        partial(ops.add_scalar, b=3.0),
+        partial(ops.mul_scalar, b=2.0),
+        nn.AdaptiveAvgPool2d(2),
+    ]
+    calls = [partial(function, q) for function in unary for q in tensors]
+    calls += [
+        partial(torch.quantize_per_tensor, x, 0.1, 0, torch.quint8) for x in layouts_of(floats)
+    ]
+    whole = [q for q in tensors if q.shape[-3] == 6]
+    calls += [partial(op, a, b, 0.1, 3) for op in (ops.add, ops.mul) for a in whole for b in whole]
+
+    def strides(x):
+        return [stride for stride, size in zip(x.stride(), x.shape, strict=True) if size > 1]
+
+    with Swapped(implementation_of(variant).operators):
+        ours = [call() for call in calls]
+    assert [strides(each) for each in ours] == [strides(call()) for call in calls]
+
+
+def test_a_hook_inside_a_chain_keeps_it_from_being_fused():
+    chain = HardSwish()
+    chain.ops, chain.relu6 = QFunctional(), torch.ao.nn.quantized.ReLU6()
+    inputs = (torch.quantize_per_tensor(torch.randn(4), 0.1, 9, torch.quint8),)
+    assert Workload(chain, inputs, {}).recording.fusable
+    chain.relu6.register_forward_hook(lambda *_: None)
+    assert not Workload(chain, inputs, {}).recording.fusable
+
+
+def test_outputs_are_found_in_dataclasses_and_arrays():
+    output = dataclasses.make_dataclass("Output", ["a", "b"])(
+        torch.ones(2), {"k": torch.ones(3).numpy()}
+    )
+    assert [len(each) for each in plain_tensors(output)] == [2, 3]

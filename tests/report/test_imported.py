@@ -72,6 +72,7 @@ PREFIXES = [
     "[12:00:01] ",
     "job\tstep\t2026-03-01T10:00:00Z ",
     "bench_1  | ",
+    "12:00:01 PM INFO ",
     "\x1b[32m",
 ]
 NOISE = [
@@ -199,6 +200,13 @@ def test_google_benchmark_repetitions_aggregates_and_errors():
         (LOG.replace("(us)", "(kg)"), "unknown unit"),
         (f'{HEADER}\nPyTorch,a,a,short,False,"1,234"\n', "line 2: 1,234 could be 1.234 or 1234"),
         (f"{HEADER}\nPyTorch,a,a,short,False,1,5\n", "line 2: it has 7 cells"),
+        (CSV.replace("1234.5", "1.234.500"), "a spreadsheet took for thousands"),
+        (CSV + "PyTorch;b;b;short;False;1\n", "line 4: it has 1 cells"),
+        (f"{HEADER},Peak Memory (KB)\nPyTorch,a,a,short,False,5", "line 2: it has 6 cells"),
+        (LOG[:-6], "line 18: the log is cut short"),
+        (LOG.encode() + LOG.replace("1200", "9").encode("utf-16-le"), "appears 2 times"),
+        (CSV.replace("Execution Time", "Time"), "no column 'Execution Time'"),
+        ('```json\n[{"test_name": "a"}]\n```\n', "entry 1: latency: Field required"),
         ('[{"test_name": "a", "latency": "fast"}]', "entry 1: latency"),
         ("[" * 70 + "]" * 70, "limit is 64 levels"),
         (gzip.compress(LOG.encode())[:-9], "cut short"),
@@ -238,3 +246,17 @@ def test_a_log_compares_with_a_report_by_name_direction_and_median():
     assert [row.verdict for row in comparison.rows] == ["slower", "missing", "new", "new"]
     assert comparison.rows[0].ratio == pytest.approx(2)
     assert opbench.compare("f", "new.json", variants="torch,optimized").rows[-1].verdict == "faster"
+
+
+def test_quoted_lines_and_spaced_thousands():
+    text = "".join(f'"{line}",\n' for line in LOG.replace("1200", "1 200").splitlines())
+    assert rows(load(text)) == EXPECTED
+
+
+def test_a_name_that_two_benchmarks_share_is_not_judged_against_a_log():
+    load(LOG)
+    twins = [
+        result(variant=v, name="pool_size(2,3)_cpu", only_variant=True)
+        for v in ("torch", "torch#2")
+    ]
+    assert opbench.compare("f", write_report("new.json", twins)).rows[0].verdict == "inconclusive"

@@ -1,13 +1,15 @@
 """A real scheduler and workers on loopback."""
 
 import json
+import os
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
 import pytest
-from commands import OPBENCH, QUICK, opbench, saved
+from commands import OPBENCH, QUICK, one_variant, opbench, saved, write_benchmark
 from distributed import Client
 
 DASK = [str(Path(sys.executable).with_name("dask"))]
@@ -91,3 +93,12 @@ def test_a_scheduler_that_is_not_there_is_an_error(suite):
     done = opbench("run", "bench", "--cluster", "nonsense://scheduler")
     assert (done.returncode, "cannot reach a Dask scheduler" in done.stderr) == (2, True)
     assert not list(Path().glob("results/*"))
+
+
+def test_a_case_that_the_workers_lack_is_not_lost_quietly(suite, cluster):
+    extra = textwrap.indent(one_variant("Extra", "0"), "    ")
+    write_benchmark("bench/extra.py", f"if os.environ.get('ONLY_HERE'):\n{extra}")
+    flags = ["--cluster", cluster[0], "--shards", "1", "--rounds", "1", "-o", "out.json"]
+    done = opbench("run", "bench", *flags, env=os.environ | {"ONLY_HERE": "1"})
+    assert (done.returncode, saved()["complete"]) == (4, False)
+    assert "it has other cases" in done.stderr

@@ -56,6 +56,7 @@ def test_a_missing_shard_makes_it_incomplete_until_it_is_added():
         ({"number": 2, "of": 4}, "number of shards"),
         ({"number": 2, "suite": "t"}, "selection of cases"),
         ({"number": 2, "method": 2}, "timing method"),
+        ({"number": 2, "request": {"options": {"threads": 2}}}, "flags for measuring"),
     ],
 )
 def test_what_does_not_belong_together_is_refused(other, cause):
@@ -91,8 +92,9 @@ def test_resuming_measures_only_what_is_left(suite):
     assert 0 < len(finished) <= 6
     Path(f"{suite}.interrupt").unlink()
     suite.write_text("")
-    done = opbench("run", "--resume", "out.json", "--threads", "2")
-    assert (done.returncode, saved()["results"]) == (2, finished)
+    for other_flags in (["--processes", "3"], ["--set", "N=5"]):
+        done = opbench("run", "--resume", "out.json", *other_flags)
+        assert (done.returncode, saved()["results"]) == (2, finished)
     assert opbench("run", "--resume", "out.json").returncode == 0
     assert saved()["complete"] and len(saved()["results"]) == 12
     assert saved()["results"][: len(finished)] == finished

@@ -9,6 +9,7 @@ from .outputs import Incomparable, assert_matches, snapshot
 class Expected(NamedTuple):
     output: Any = None
     variant: str = ""
+    is_for_compiled: bool = False
     is_random: bool = False  # compiled code draws other numbers from the same seed
 
 
@@ -20,9 +21,8 @@ def verdict_on(
         return "unchecked", f"{variant if actual is None else expected.variant} returned None"
     try:
         if not hasattr(instance, "check"):
-            assert_matches(
-                actual, expected.output, "output" if direction == "forward" else "gradient"
-            )
+            where = "output" if direction == "forward" else "gradient"
+            assert_matches(actual, expected.output, where, expected.is_for_compiled)
         else:
             pairs = [(actual, expected.output)]
             for ours, theirs in pairs if direction == "forward" else zip(*pairs[0], strict=True):
@@ -33,6 +33,14 @@ def verdict_on(
         return "unchecked", str(reason)
     except AssertionError as difference:
         if expected.is_random:
-            return "unchecked", "it draws random numbers, which differ when it is compiled"
+            return "unchecked", "it draws random numbers, or does not repeat itself"
         return "failed", " ".join(str(difference).split())[:600] or "check() failed"
     return "passed", None
+
+
+def repeats(again: Any, first: Any) -> bool:
+    try:
+        assert_matches(again, first)
+    except (AssertionError, Incomparable) as fault:
+        return isinstance(fault, Incomparable)
+    return True

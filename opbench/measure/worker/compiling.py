@@ -41,7 +41,9 @@ class _Inputs(torch.overrides.TorchFunctionMode):
     def restore(self) -> None:
         """So that the checked call of an in-place operator sees what eager's saw."""
         for tensor, version, values in self._found.values():
-            if tensor._version != version and tensor.shape == values.shape:
+            if tensor.shape != values.shape:
+                tensor.data = values
+            elif tensor._version != version:
                 tensor.detach().copy_(values)
 
 

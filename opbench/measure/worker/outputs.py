@@ -26,7 +26,10 @@ def snapshot(output: Any) -> Any:
         return output
 
 
-def assert_matches(actual: Any, expected: Any, where: str = "output") -> None:
+def assert_matches(
+    actual: Any, expected: Any, where: str = "output", is_reordered: bool = False
+) -> None:
+    """A compiler reorders sums and fuses roundings, so its errors go with the largest value."""
     if isinstance(actual, int) and isinstance(expected, int):
         if actual != expected:
             raise AssertionError(
@@ -34,20 +37,21 @@ def assert_matches(actual: Any, expected: Any, where: str = "output") -> None:
             )
     elif _is_numeric(actual) and _is_numeric(expected):
         if not _plainly_equal(actual, expected):
-            _assert_close(actual, expected, where)
+            _assert_close(actual, expected, where, is_reordered)
     elif _is_sequence(actual) and _is_sequence(expected):
         if len(actual) != len(expected):
             raise AssertionError(f"{where}: expected {len(expected)} items, got {len(actual)}")
         for index, pair in enumerate(zip(actual, expected, strict=True)):
-            assert_matches(*pair, f"{where}[{index}]")
+            assert_matches(*pair, f"{where}[{index}]", is_reordered)
     elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
         if differing := actual.keys() ^ expected.keys():
             raise AssertionError(f"{where}: only one has the key {next(iter(differing))!r}")
         for key in expected:
-            assert_matches(actual[key], expected[key], f"{where}[{key!r}]")
+            assert_matches(actual[key], expected[key], f"{where}[{key!r}]", is_reordered)
     elif dataclasses.is_dataclass(expected) and type(actual) is type(expected):
         for name in (field.name for field in dataclasses.fields(expected)):
-            assert_matches(getattr(actual, name), getattr(expected, name), f"{where}.{name}")
+            pair = getattr(actual, name), getattr(expected, name)
+            assert_matches(*pair, f"{where}.{name}", is_reordered)
     else:
         _assert_equal(actual, expected, where)
 
@@ -81,7 +85,7 @@ def _plainly_equal(actual: Any, expected: Any) -> bool:
     return bool(actual == expected)
 
 
-def _assert_close(actual: Any, expected: Any, where: str) -> None:
+def _assert_close(actual: Any, expected: Any, where: str, is_reordered: bool) -> None:
     torch = importlib.import_module("torch")
     pair = [actual, expected]
     if any(_is_array(value) or _is_tensor(value) for value in pair):
@@ -90,7 +94,22 @@ def _assert_close(actual: Any, expected: Any, where: str) -> None:
     try:
         torch.testing.assert_close(*pair, equal_nan=True)
     except AssertionError as error:
-        raise AssertionError(f"{where}: {error}") from None
+        if not (is_reordered and _is_within_rounding(*pair)):
+            raise AssertionError(f"{where}: {error}") from None
+
+
+def _is_within_rounding(actual: Any, expected: Any) -> bool:
+    if not (_is_tensor(expected) and expected.is_floating_point() and not expected.is_sparse):
+        return False
+    torch = sys.modules["torch"]
+    largest = expected.detach().nan_to_num(0, 0, 0).abs().max() if expected.numel() else 0
+    roundings = 64 if expected.element_size() >= 4 else 4
+    allowed = roundings * torch.finfo(expected.dtype).eps * float(largest)
+    try:
+        torch.testing.assert_close(actual, expected, rtol=0, atol=allowed, equal_nan=True)
+    except AssertionError:
+        return False
+    return True
 
 
 def _assert_equal(actual: Any, expected: Any, where: str) -> None:

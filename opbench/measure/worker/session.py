@@ -4,6 +4,7 @@ import gc
 import sys
 import time
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...suite.benchmark import LIMIT, Benchmark, Timed, variants_of
 from ...suite.filters import Filter
 from ...suite.sources import BUNDLED
 from . import devices, facts, gradients, hygiene, memory
-from .checking import Expected, verdict_on
+from .checking import Expected, repeats, verdict_on
 from .loading import describe, file_of_class, load_source
 from .outputs import snapshot
 from .peak import peak_bytes
@@ -65,9 +66,12 @@ class Session:
     def expect(self, case: Case, variant: str) -> None:
         """Runs a variant eagerly on an instance of its own, and keeps its output."""
         self._expected = Expected()
-        timed = self._timed(self._instance(case), case, variant, "eager")
-        output, _, drew = self._first_call(timed, variant)
-        self._expected = Expected(snapshot(output), variant, drew and self._mode != "eager")
+        output, _, drew = self._eager_call(case, variant)
+        expected = Expected(snapshot(output), variant)
+        if self._mode != "eager":
+            is_random = drew or not repeats(self._eager_call(case, variant)[0], expected.output)
+            expected = expected._replace(is_for_compiled=True, is_random=is_random)
+        self._expected = expected
 
     def prepare(self, job: int, case: Case, variant: str, to_check: bool) -> dict[str, Any]:
         instance = self._instance(case)
@@ -131,17 +135,12 @@ class Session:
     def _timed(self, instance: Benchmark, case: Case, variant: str, mode: str) -> Timed:
         if variant == LIMIT:
             return memory.streaming(instance)
-        if case["direction"] == "backward":
-            gradients.mark_inputs(instance)
-        timed = _made_by(instance, variant)
-        if mode != "eager":
-            from .compiling import compiled
+        if case["direction"] == "forward":
+            return _made_by(instance, variant, mode)
+        return gradients.backward_of(instance, partial(_made_by, instance, variant, mode))
 
-            timed = compiled(timed, mode)
-        if case["direction"] == "backward":
-            hygiene.seed_everything()
-            timed = gradients.backward_of(instance, timed)
-        return timed
+    def _eager_call(self, case: Case, variant: str) -> tuple[Any, dict[str, str], bool]:
+        return self._first_call(self._timed(self._instance(case), case, variant, "eager"), variant)
 
     def _first_call(self, timed: Timed, variant: str) -> tuple[Any, dict[str, str], bool]:
         """The output, what ran, and whether it drew from torch's random numbers."""
@@ -158,14 +157,18 @@ class Session:
         return output, ran, state != hygiene.torch_random_state()
 
 
-def _made_by(instance: Benchmark, variant: str) -> Timed:
+def _made_by(instance: Benchmark, variant: str, mode: str) -> Timed:
     made = getattr(instance, variants_of(type(instance))[variant].method)()
     timed = made if isinstance(made, Timed) else Timed(made)
     if not callable(timed.call):
         raise TypeError(
             f"variant {variant} must return the callable to time, not {type(timed.call).__name__}"
         )
-    return timed
+    if mode == "eager":
+        return timed
+    from .compiling import compiled
+
+    return compiled(timed, mode)
 
 
 def _configs_of(source: str) -> str | None:

@@ -16,6 +16,7 @@ from .imported import Occurrence, parse_occurrence, report_of
 from .json_text import parse_json
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|$))')
+_FENCED = re.compile(r"\s*```\w*[ \r]*(\n.*)```\s*", re.DOTALL)
 _UNKNOWN = "not an opbench report, nor results of operator_benchmark or Google Benchmark"
 
 
@@ -51,9 +52,10 @@ def load_any(path: Path, occurrence: str | int | None = None) -> Report | Compar
 def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
     if not text or text.isspace():
         raise InputError("the file is empty")
-    if _LOOKS_LIKE_JSON.match(text):
+    fenced = _FENCED.fullmatch(text)
+    if _LOOKS_LIKE_JSON.match(bare := fenced[1] if fenced else text):
         try:
-            data = parse_json(text)
+            data = parse_json(bare)
         except InputError:
             if not their_log.recognizes(text):  # a log may well start with a bracket
                 raise

@@ -40,10 +40,19 @@ def read(data: dict[str, Any]) -> Found:
     names = {run.name for _, run in runs}
     # By case and statistic, where "" stands for the repetitions themselves.
     cases: dict[str, dict[str, list[Entry]]] = {}
+    previous = None
     for where, run in runs:
         name, statistic = _split(run, names)
         if statistic in ("", "median", "mean"):
-            _add(cases.setdefault(name, {}).setdefault(statistic, []), where, name, run)
+            # Without an index, only neighbours are repetitions of one run.
+            is_repetition = (
+                name == previous if run.repetition_index is None else run.repetition_index > 0
+            )
+            entries = cases.setdefault(name, {}).setdefault(statistic, [])
+            if not (entries and is_repetition) or statistic:
+                entries.append(Entry(where, name, [], name.partition("/")[0], variant="native"))
+            _add(entries[-1], where, run)
+        previous = name
     entries = [
         entry
         for case in cases.values()
@@ -66,14 +75,11 @@ def _split(run: _Run, names: set[str]) -> tuple[str, str]:
     return (stem, ending) if is_marked and ending in _AGGREGATES else (run.name, "")
 
 
-def _add(entries: list[Entry], where: str, name: str, run: _Run) -> None:
-    if not entries or run.repetition_index == 0 or run.aggregate_name:
-        entries.append(Entry(where, name, [], name.partition("/")[0], variant="native"))
-    entry = entries[-1]
+def _add(entry: Entry, where: str, run: _Run) -> None:
     if run.error_occurred or run.skipped:
         entry.status = "error" if run.error_occurred else "skipped"
         entry.reason, entry.us = run.error_message or run.skip_message or entry.status, []
     elif run.real_time is None:
-        raise InputError(f"{where}: {name:.200} has no real_time")
+        raise InputError(f"{where}: {entry.name:.200} has no real_time")
     elif entry.status == "ok":
         entry.us.append(microseconds(run.real_time, run.time_unit, where))

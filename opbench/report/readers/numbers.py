@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ...errors import InputError
 
 _SPACING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
+_ONLY_GROUPS = re.compile(r"\d{1,3}(\.\d{3}){2,}")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -34,6 +35,11 @@ def read_number(text: str, marks: set[str], usual_mark: str, where: str) -> floa
     possible = {value for value in readings.values() if value is not None}
     if not possible:
         raise InputError(f"{where}: {text.strip()[:40]!r} is not a time")
+    if _ONLY_GROUPS.fullmatch(text.strip()):
+        raise InputError(
+            f"{where}: {text.strip()} looks like a time whose six decimals a spreadsheet took for "
+            "thousands; use the file as it was written"
+        )
     if len(possible) == 1:
         return possible.pop()
     if len(marks) == 1 or (not marks and usual_mark in text):

@@ -58,19 +58,24 @@ def read(text: str) -> Found:
     return found
 
 
-def columns_of(row: list[str]) -> dict[str, int] | None:
+def _columns_of(row: list[str]) -> dict[str, int] | None:
     """Where each known column is, if this row is a header."""
     plain = [re.sub(r"\(.{0,9}\)|[^a-z]", "", cell.lower()) for cell in row[:200]]
     found = {key: plain.index(title) for key, title in _COLUMNS.items() if title in plain}
+    if not (found.keys() >= {"name", "time"} or len(found) > 2):
+        return None
     if len(found) < sum(title in _COLUMNS.values() for title in plain):
         raise InputError("the CSV's header names one column twice")
-    return found if {"name", "time"} <= found.keys() else None
+    for key, title in (("name", "Case Name"), ("time", "Execution Time")):
+        if key not in found:
+            raise InputError(f"the CSV has no column {title!r}")
+    return found
 
 
 def _delimiter_of(text: str) -> str | None:
     lines = islice(re.finditer(r"[^\r\n]+", text[: 2**16]), _MOST_TITLE_ROWS)
     return next(
-        (mark for line in lines for mark in ",;\t|" if columns_of(line[0].split(mark))), None
+        (mark for line in lines for mark in ",;\t|" if _columns_of(line[0].split(mark))), None
     )
 
 
@@ -81,17 +86,25 @@ def _named_rows(text: str, delimiter: str) -> Iterator[tuple[str, dict[str, str]
     try:
         for row in filter(any, reader):
             cells, where = [cell.strip() for cell in row], f"line {reader.line_num}"
-            if header := columns_of(cells):  # appended files may each have their own
+            if header := _columns_of(cells):  # appended files may each have their own
                 columns, width = header, len(cells)
                 stated = re.search(r"\((.*)\)", cells[header["time"]])
                 unit = stated[1] if stated else "us"
-            elif columns and any(cells[1:]):  # a remark has only one cell
-                if any(cells[width:]) or len(cells) <= max(columns["name"], columns["time"]):
+            elif columns and not _is_remark(cells, width):
+                needed = max(columns["name"], columns["time"]) + 1
+                # A row that stops at its time may have lost some of the digits too.
+                if any(cells[width:]) or len(cells) < min(needed + 1, width):
                     raise InputError(f"{where}: it has {len(cells)} cells, and the header {width}")
                 cells += [""] * width
                 yield where, {k: cells[columns[k]] if k in columns else "" for k in _COLUMNS}, unit
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}") from None
+
+
+def _is_remark(cells: list[str], width: int) -> bool:
+    """One cell, unless it is a row with another delimiter; or the rule of a Markdown table."""
+    has_other_cells = any(cells[0].count(mark) >= max(width - 2, 1) for mark in ",;\t")
+    return not (any(cells[1:]) or has_other_cells) or not "".join(cells).strip("-: ")
 
 
 def _unguarded(cell: str) -> str:

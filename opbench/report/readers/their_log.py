@@ -20,14 +20,15 @@ _COLOUR = re.compile(r"(?:\x1b|\u241b|\ufffd|\^\[|\\e|\\033|\\x1b)\[[0-9;?]{0,30
 _LABEL = re.compile(r"Execution Time|Benchmarking|Name|Input|Mode|Tag|Peak Memory|Observer \{")
 _LINE_END = re.compile("\n")
 _MARKDOWN = re.compile(r"\\(?=[_#*\[\]().<>-])|\*\*|`|<br ?/?>|</?(?:pre|code|p)>|[\u200b\ufeff]")
-# What precedes a label must not be a word, as in "Model Name:". A timestamp may end in Z.
-_START = r"(?:^|(?<=\d)Z|[^A-Za-z\s_])\s?"
+_QUOTED = re.compile(r"""^(["'])(.*)\1,?$""")
 _TIME = re.compile(
     r"(?:Run: ?(?P<run>\d+), ?)?(?P<direction>Forward|Backward) Execution Time ?"
-    r"\((?P<unit>[^)]{0,9})\) ?: ?(?P<value>[^\s\"|]*)"
+    r"\((?P<unit>[^)]{0,9})\) ?: ?(?P<value>(?:\d{1,3}(?: \d{3})+(?=[.,]))?[^\s\"|]*)"
 )
 _OPERATOR = re.compile(r"Benchmarking (PyTorch|Caffe2) ?: ?(.+)")
-_FIELD = re.compile(_START + r"(Name|Input|Mode|Tag|Peak Memory \(KB\)) ?: ?(.*)")
+_FIELD = re.compile(
+    r"(?P<word>[A-Za-z]{2} )?(?<![A-Za-z_])(Name|Input|Mode|Tag|Peak Memory \(KB\)) ?: ?(.*)"
+)
 _OBSERVER = re.compile(r"(?:PyTorch|Caffe2)Observer (\{.*\})")
 _OBSERVED_NAME = re.compile(r"(?:(?:PyTorch|Caffe2)_)?(.+?)(?:_(Eager|JIT|Compile))?")
 
@@ -54,15 +55,30 @@ def recognizes(text: str) -> bool:
 
 def read(text: str) -> Found:
     lines = list(_lines(text))
-    reader = _Reader({time["value"] for _, line in lines if (time := _TIME.search(line))})
+    values = [time["value"] for _, line in lines if (time := _TIME.search(line))]
+    if _is_cut_short(text, values):
+        raise InputError(f"line {lines[-1][0]}: the log is cut short inside this time")
+    reader = _Reader(set(values))
     for number, line in lines:
         reader.take(number, line)
     return reader.finish()
 
 
+def _is_cut_short(text: str, values: list[str]) -> bool:
+    """The file ends in a number that lacks the three decimals of all the others."""
+    is_whole = [bool(re.search(r"[.,]\d{3}", value)) for value in values]
+    return (
+        len(values) > 1
+        and all(is_whole[:-1])
+        and not is_whole[-1]
+        and text.endswith(f": {values[-1]}")
+    )
+
+
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Only those that may matter, so that a log of mostly noise is quick."""
-    text = text.replace("\r\n", "\n").replace("\xa0", " ")
+    # The zero bytes are what is left of UTF-16 that was appended to a UTF-8 file.
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\xa0", " ")
     text = _COLOUR.sub("", text if "\n" in text.strip() else text.replace("\r", "\n"))
     number, counted, position = 1, 0, 0
     while label := _LABEL.search(text, position):
@@ -73,7 +89,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
         start = max(start, label.start() - _LONGEST_LINE)
         # A progress bar leaves several lines' worth between carriage returns.
         for line in text[start : min(position, label.start() + _LONGEST_LINE)].split("\r"):
-            yield number, " ".join(_MARKDOWN.sub("", line).split())
+            yield number, _QUOTED.sub(r"\2", " ".join(_MARKDOWN.sub("", line).split()))
 
 
 class _Reader:
@@ -82,6 +98,8 @@ class _Reader:
         self._marks = decimal_marks(numbers)
         self._nameless: list[int] = []
         self._timeless: list[int] = []
+        self._overridden: list[int] = []
+        self._directionless: list[int] = []
 
     def take(self, number: int, line: str) -> None:
         if time := _TIME.search(line):
@@ -93,7 +111,10 @@ class _Reader:
             variant = "torch" if operator[1] == "PyTorch" else "caffe2"
             self._block = _Block(number, operator[2], variant)
         elif labelled := _FIELD.search(line):
-            self._take_field(number, labelled[1], labelled[2])
+            label, value = labelled[2], labelled[3]
+            # After a word it may be a log's prefix, as in "INFO Name:", or "Model Name:".
+            if not (labelled["word"] and label == "Name") or self._starts_as_operator(value):
+                self._take_field(number, label, value)
 
     def finish(self) -> Found:
         self._close()
@@ -104,6 +125,8 @@ class _Reader:
             )
         for lines, what in (
             (self._nameless, "a time with no name was left out"),
+            (self._overridden, "this name follows one that has no time, and got the next time"),
+            (self._directionless, "an observer's line has no direction, and was taken as forward"),
             (self._timeless, "a case has no time, so the run failed or the log is cut short"),
         ):
             if lines:
@@ -128,8 +151,8 @@ class _Reader:
             if value.lower() in ("eager", "jit", "compile"):
                 self._open_block().mode = mode_called(value, f"line {number}")
         elif label == "Name":
-            if value and " " not in value and self._is_better_name(value):
-                self._open_block().name = value
+            if value and " " not in value:
+                self._take_name(number, value)
         elif self._block.name and not self._block.entry:
             self._block.inputs.append(value)
 
@@ -139,13 +162,25 @@ class _Reader:
             self._block = _Block()
         return self._block
 
-    def _is_better_name(self, name: str) -> bool:
+    def _starts_as_operator(self, name: str) -> bool:
+        operator = self._block.operator
+        return bool(
+            operator and not self._block.entry and name.startswith("".join(operator.split()))
+        )
+
+    def _take_name(self, number: int, name: str) -> None:
         """Other programs print "Name:" too. Theirs start with the operator's, or hold a `_`."""
         block = self._block
-        start = "".join((block.operator or "").split()) if not block.entry else ""
         if block.entry or not block.name:
-            return "_" in name or not block.entry
-        return name.startswith(start) and ("_" in name or "_" not in block.name)
+            is_theirs = "_" in name or not block.entry
+        elif block.operator:
+            is_theirs = self._starts_as_operator(name)
+        else:
+            is_theirs = "_" in name
+            self._overridden += [number] * (is_theirs and "_" in block.name)
+        if is_theirs:
+            block = self._open_block()
+            block.name = name
 
     def _take_time(self, number: int, time: re.Match[str]) -> None:
         block, where = self._block, f"line {number}"
@@ -184,6 +219,7 @@ class _Reader:
                 mode_called(mode or "eager", where),
             )
             block.entry.direction = "backward" if is_gradient_name(name) else "forward"
+            self._directionless += [number] * (block.entry.direction == "forward")
             self._found.entries.append(block.entry)
         block.entry.us.append(microseconds(value, unit, where))
 

@@ -3,7 +3,7 @@
 import math
 import statistics
 
-from ..history import Change, History, Night, Trend
+from ..history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
 from .grid import show_time
 from .summary import case_title
 
@@ -18,13 +18,27 @@ _LEAST_SPAN = 0.2  # or a flat series' noise would fill the bars' height
 def headline(history: History) -> str:
     changes = [change for _, change in history.changes()]
     counts = {
-        "failing": sum(bool(trend.failure) for trend in history.trends),
-        "slower": sum(change.ratio > 1 for change in changes),
-        "faster": sum(change.ratio < 1 for change in changes),
+        "failing case": sum(bool(trend.failure) for trend in history.trends),
+        "slowdown": sum(change.ratio > 1 for change in changes),
+        "speed-up": sum(change.ratio < 1 for change in changes),
     }
-    tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    scope = f"{len(history.trends):,} trends over {len(history.nights):,} reports"
-    return f"{scope}: {tally or 'no change'}"
+    tally = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
+    scope = (
+        f"{_counted(len(history.trends), 'trend')} over {_counted(len(history.nights), 'report')}"
+    )
+    if (young := too_young(history)) == len(history.trends):
+        return (
+            f"{scope}: {tally + '; ' * bool(tally)}too few to judge, which takes {NIGHTS_TO_JUDGE}"
+        )
+    return f"{scope}: {tally or 'no change'}" + f"; {young:,} too short to judge" * bool(young)
+
+
+def too_young(history: History) -> int:
+    return sum(len(trend.us) < NIGHTS_TO_JUDGE for trend in history.trends)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def findings(history: History) -> list[str]:

@@ -47,7 +47,8 @@ def write_history(history: History) -> str:
         figures,
         nights,
     )
-    tone: Tone = "bad" if slower or findings[1].items else "good"
+    is_judged = trends.too_young(history) < len(history.trends)
+    tone: Tone = "bad" if slower or findings[1].items else "good" if is_judged else "unsure"
     environment = {"last report": history.environment}
     return page(
         f"opbench history {history.folder}",

@@ -42,7 +42,8 @@ def write_profile(profile: Profile) -> str:
         *result_charts(profile, ratios),
         *whole,
     ]
-    tone: Tone = "bad" if failed.items else "good"
+    is_model_slower = any(each.tone == "bad" and WHOLE_MODEL in each.name for each in ratios)
+    tone: Tone = "bad" if failed.items else "unsure" if is_model_slower else "good"
     return page(
         f"opbench profile {profile.model}",
         _headline(profile),

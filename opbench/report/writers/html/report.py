@@ -48,7 +48,8 @@ def write_report(report: Report) -> str:
         size_chart((result.variant, result) for result in report.results),
         *result_charts(report, ratios),
     ]
-    tone: Tone = "bad" if failed.items else "good" if report.complete and measured else "unsure"
+    is_fine = report.complete and measured and not slower
+    tone: Tone = "bad" if failed.items else "good" if is_fine else "unsure"
     return page(
         "opbench run", ", ".join(tally), tone, findings, sections, {"value": report.environment}
     )
