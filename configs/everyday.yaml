@@ -18,8 +18,13 @@ Conv2d:
   - {<<: *long, params: {shape: [[1, 64, 28, 28]], out_channels: 64, kernel: 3, <<: *dtypes}}
   - {<<: *gpu, params: {shape: [[16, 64, 56, 56]], out_channels: 64, kernel: 3, device: cuda}}
 
-LayerNorm: &rowwise
+LayerNorm:
+  - {<<: *usual, params: {shape: [[1, 768], [128, 768]]}}
+  # Few rows: with many, torch's bfloat16 gradients fail the check (docs/benchmarks.md).
+  - {<<: *long, params: {shape: [[16, 4096]], <<: *dtypes}}
+  - {<<: *gpu, params: {shape: [[8192, 1024]], device: cuda}}
+
+Softmax:
   - {<<: *usual, params: {shape: [[1, 768], [128, 768]]}}
   - {<<: *long, params: {shape: [[128, 768]], <<: *dtypes}}
   - {<<: *gpu, params: {shape: [[8192, 1024]], device: cuda}}
-Softmax: *rowwise

@@ -7,6 +7,7 @@ from commands import opbench, saved
 from opbench import Skip, kernels
 from opbench.benchmarks._checks import check_quantized
 from opbench.benchmarks._variants import from_torch
+from opbench.benchmarks.everyday import LayerNorm
 
 
 def test_every_short_case_passes_its_check_on_every_instruction_set():
@@ -30,6 +31,27 @@ def test_every_short_case_passes_its_check_on_every_instruction_set():
         assert (result["status"], result["check"]) == ("ok", "passed"), result
         if result["variant"] in kernels.supported_isas():
             assert result["ran"]["isa"] == result["variant"]
+
+
+def test_the_float_operators_pass_their_checks_in_the_other_dtypes():
+    chosen = ["--operators=Add,MatMul,Conv2d,LayerNorm,Softmax", "--tag-filter=long"]
+    done = opbench("run", *chosen, "-o", "out.json", "--rounds=1", "--processes=1")
+    assert done.returncode == 0, done.stderr
+    assert {(r["params"]["dtype"], r["direction"], r["check"]) for r in saved()["results"]} == {
+        (dtype, direction, "passed")
+        for dtype in ("torch.float64", "torch.bfloat16")
+        for direction in ("forward", "backward")
+    }
+
+
+@pytest.mark.parametrize(
+    ("dtype", "error"), [(torch.float64, 1e-12), (torch.float32, 1e-4), (torch.bfloat16, 0.05)]
+)
+def test_the_float_check_allows_rounding_and_no_more(dtype, error):
+    expected = torch.ones(8, dtype=dtype)
+    LayerNorm().check("torch", expected + torch.finfo(dtype).eps, expected)
+    with pytest.raises(AssertionError):
+        LayerNorm().check("torch", expected + error, expected)
 
 
 def test_every_bundled_config_is_valid():
