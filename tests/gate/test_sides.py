@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
+from site import getsitepackages
 
 import pytest
 from commands import REPOSITORY, one_variant, opbench, write, write_benchmark
@@ -62,7 +62,8 @@ def test_an_installed_copy_of_the_project_does_not_stand_in_for_both(commit, tmp
     folder = tmp_path_factory.mktemp("venv")
     venv.create(folder, symlinks=True)
     (site,) = folder.glob("lib/*/site-packages")
-    write(site / "outer.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    inherited = [f"import site; site.addsitedir({outer!r})" for outer in getsitepackages()]
+    write(site / "outer.pth", "\n".join(inherited))
     for name in ("mylib.py", "company/ops.py"):
         write_library(site / name)
     write(site / "mine-1.dist-info/METADATA", "Name: mine")
