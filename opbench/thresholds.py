@@ -4,6 +4,8 @@ import math
 
 from .errors import InputError
 
+COMPARE_THRESHOLD = "10%"
+
 
 def parse_threshold(given: str | float) -> float:
     """The fraction that `8%` or `0.08` stands for."""

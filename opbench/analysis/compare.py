@@ -9,7 +9,7 @@ from ..report.comparison import Comparison, Origin, Row, worst_first
 from ..report.model import Report, Result
 from ..report.profile import Profile
 from ..report.readers import load
-from ..thresholds import parse_threshold
+from ..thresholds import COMPARE_THRESHOLD, parse_threshold
 from .best_samples import estimate
 from .environments import differences
 from .intervals import verdict_of
@@ -23,7 +23,7 @@ def compare(
     before: Stored,
     after: Stored | None = None,
     *,
-    threshold: str | float = "10%",
+    threshold: str | float = COMPARE_THRESHOLD,
     strict: bool = False,
     force: bool = False,
     variants: str | Sequence[str] | None = None,

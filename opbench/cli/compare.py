@@ -7,6 +7,7 @@ import click
 
 from ..atomic import writable_target, write_text
 from ..errors import InputError
+from ..thresholds import COMPARE_THRESHOLD
 from . import options
 from .console import emit, tell
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 @click.command("compare")
 @click.argument("before", type=options.FILE)
 @click.argument("after", type=options.FILE, required=False)
-@options.verdict_options("10%")
+@options.verdict_options(COMPARE_THRESHOLD)
 @click.option("--force", is_flag=True, help="Compare even if the CPU or the method differs.")
 @click.option("--variants", metavar="A,B", help="Judge variant B against A, in one report or two.")
 @options.occurrence_option

@@ -66,7 +66,7 @@ def profile_command(
     _, settings = split_options((), given)
     output = output or new_report_path()
     files = [path for path in (output, emit_config) if path and str(path) != os.devnull]
-    targets = [*map(writable_target, files), Path(source.model.rpartition(":")[0])]
+    targets = [*map(writable_target, files), Path(source.file)]
     if len(set(targets)) < len(targets):
         raise InputError("the model, -o and --emit-config each need a file of their own")
     with (

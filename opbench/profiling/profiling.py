@@ -15,7 +15,7 @@ from ..measure.listener import Listener
 from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew, Sampler
 from ..measure.settings import Settings
-from ..models import BUNDLED_MODELS, MOBILE_NETWORK, VARIANTS
+from ..models import MOBILE_NETWORK, VARIANTS
 from ..report.model import ProcessSamples, Result
 from ..report.parts import WHOLE_MODEL
 from ..report.profile import OperatorTimes, Profile, VariantProfile
@@ -116,7 +116,7 @@ class Profiling:
 
     def _case(self, part: str, variants: tuple[str, ...] = ()) -> Case:
         source = self._source
-        file = __file__ if source.model in BUNDLED_MODELS else source.model.rpartition(":")[0]
+        file = source.file or __file__
         # Checking needs the reference, which is slow, and has nothing to say of torch.
         known = VARIANTS if {"reference", "optimized"} & set(variants) else variants
         operator = Operator(

@@ -19,6 +19,11 @@ class Source:
         """The same wherever the file is checked out."""
         return self.model if self.model in BUNDLED_MODELS else Path(self.model).name
 
+    @property
+    def file(self) -> str:
+        """Empty for a bundled model."""
+        return self.model.rpartition(":")[0]
+
 
 def parse_source(
     model: str, engine: str | None, weights: str | None, images: Path | None

@@ -35,9 +35,13 @@ def result_rows(results: Iterable[Result]) -> list[dict[str, Any]]:
     return [row for case in by_case(results) for row in case_rows(case)]
 
 
+def is_torchs(variant: str) -> bool:
+    return variant.partition("_")[0] == "torch"
+
+
 def case_rows(case: list[Result]) -> list[dict[str, Any]]:
     """Speed-ups are ratios of best times. Torch's is that of its fastest engine."""
-    torch = _best(case, lambda variant: variant.partition("_")[0] == "torch")
+    torch = _best(case, is_torchs)
     reference = _best(case, lambda variant: variant == REFERENCE)
     return [
         {

@@ -2,35 +2,18 @@
 
 from ...parts import REPLACED, WHOLE_MODEL
 from ...profile import Profile
-from ..grid import show_factor, show_time
+from ..grid import show_time
 from ..profile_tables import operator_of, tables
 from .figures import axis, short
-from .page import Chart, Findings, Grid, Tone, label, page
-from .report import failures_in, notes_in, ratios_in, result_charts
+from .page import Chart, Grid, Tone, label, page
+from .report import failures_in, notes_in, ratios_in, result_charts, slower_and_faster
 
 _OPERATORS_DRAWN = 12
 
 
 def write_profile(profile: Profile) -> str:
     failed, ratios = failures_in(profile), ratios_in(profile)
-    findings = [
-        failed,
-        Findings(
-            "Slower",
-            "bad",
-            [f"{r.name}: {show_factor(r.ratio)} the time" for r in ratios if r.tone == "bad"],
-        ),
-        Findings(
-            "Faster",
-            "good",
-            [
-                f"{r.name}: {show_factor(1 / r.ratio)} as fast"
-                for r in ratios[::-1]
-                if r.tone == "good"
-            ],
-        ),
-        notes_in(profile),
-    ]
+    findings = [failed, *slower_and_faster(ratios), notes_in(profile)]
     grids = [
         Grid(t.title, t.headings, t.rows, range(1, len(t.headings)), footer=t.footer)
         for t in tables(profile)

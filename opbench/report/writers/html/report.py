@@ -5,50 +5,39 @@ from collections.abc import Iterator
 from ....analysis.best_samples import estimate
 from ....analysis.intervals import verdict_of
 from ....suite.benchmark import REFERENCE
+from ....thresholds import COMPARE_THRESHOLD, parse_threshold
 from ...model import FAILURES, Report, Result
-from ...rows import by_case
+from ...rows import by_case, is_torchs
 from .. import summary
 from ..grid import show_factor
 from .figures import Ratio, ratio_chart, samples_chart
 from .page import Chart, Findings, Grid, Tone, page
 from .sizes import size_chart
 
-_THRESHOLD = 0.10  # as in `compare`
+_THRESHOLD = parse_threshold(COMPARE_THRESHOLD)
 _TONES: dict[str, Tone] = {"slower": "bad", "faster": "good", "inconclusive": "unsure"}
 
 
 def write_report(report: Report) -> str:
     cases, ratios = by_case(report.results), ratios_in(report)
-    slower, faster = ([each for each in ratios if each.tone == tone] for tone in ("bad", "good"))
-    failed = failures_in(report)
+    failed, (slower, faster) = failures_in(report), slower_and_faster(ratios)
     counts = {
         "failed": len(failed.items),
-        "slower than their baseline": len(slower),
-        "faster than their baseline" if not slower else "faster": len(faster),
+        "slower than their baseline": len(slower.items),
+        "faster than their baseline" if not slower.items else "faster": len(faster.items),
     }
     measured = sum(result.status == "ok" for result in report.results)
     tally = [
         f"{measured:,} results measured",
         *(f"{n:,} {word}" for word, n in counts.items() if n),
     ]
-    findings = [
-        failed,
-        Findings(
-            "Slower", "bad", [f"{each.name}: {show_factor(each.ratio)} the time" for each in slower]
-        ),
-        Findings(
-            "Faster",
-            "good",
-            [f"{each.name}: {show_factor(1 / each.ratio)} as fast" for each in reversed(faster)],
-        ),
-        notes_in(report),
-    ]
+    findings = [failed, slower, faster, notes_in(report)]
     sections: list[Grid | Chart] = [
         _grid(report, cases),
         size_chart((result.variant, result) for result in report.results),
         *result_charts(report, ratios),
     ]
-    is_fine = report.complete and measured and not slower
+    is_fine = report.complete and measured and not slower.items
     tone: Tone = "bad" if failed.items else "good" if is_fine else "unsure"
     return page(
         "opbench run", ", ".join(tally), tone, findings, sections, {"value": report.environment}
@@ -59,6 +48,13 @@ def failures_in(report: Report) -> Findings:
     failed = [each for each in report.results if each.status in FAILURES]
     lines = [f"{summary.case_title(r)} [{r.variant}]: {r.status}: {r.reason}" for r in failed]
     return Findings("Wrong or failed", "bad", lines)
+
+
+def slower_and_faster(ratios: list[Ratio]) -> tuple[Findings, Findings]:
+    """Each with its largest change first."""
+    slower = [f"{r.name}: {show_factor(r.ratio)} the time" for r in ratios if r.tone == "bad"]
+    faster = [f"{r.name}: {show_factor(1 / r.ratio)} as fast" for r in ratios if r.tone == "good"]
+    return Findings("Slower", "bad", slower), Findings("Faster", "good", faster[::-1])
 
 
 def notes_in(report: Report) -> Findings:
@@ -85,7 +81,7 @@ def result_charts(report: Report, ratios: list[Ratio]) -> list[Chart]:
 
 def _ratios(case: list[Result]) -> Iterator[Ratio]:
     timed = [result for result in case if result.status == "ok" and result.best_us]
-    torchs = [result for result in timed if result.variant.partition("_")[0] == "torch"]
+    torchs = [result for result in timed if is_torchs(result.variant)]
     baselines = torchs or [result for result in timed if result.variant == REFERENCE]
     if not baselines:
         return
