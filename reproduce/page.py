@@ -6,8 +6,8 @@ from string import Template
 from typing import Any
 
 from opbench import Report
+from opbench.model_parts import REPLACED, WHOLE_MODEL
 from opbench.report.model import Result
-from opbench.report.parts import REPLACED, WHOLE_MODEL
 from opbench.report.profile import Layer
 from opbench.report.rows import by_case
 from opbench.report.writers.grid import show_factor, show_time

@@ -15,7 +15,7 @@ import psutil
 
 from ..errors import InputError
 from ..report.model import Status
-from . import protocol
+from ..worker import protocol
 from .machine import sweep_bytes
 from .settings import Settings
 from .side import CONTROLLER, Side
@@ -23,7 +23,7 @@ from .side import CONTROLLER, Side
 MIB = 2**20
 IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
 
-_LAUNCHER = Path(__file__).with_name("worker") / "launch.py"
+_LAUNCHER = Path(protocol.__file__).with_name("launch.py")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Left alone, glibc moves these limits with each block freed, so whether an output costs page
 # faults would depend on which cases ran before.

@@ -11,6 +11,7 @@ from ..suite.case import Case
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, read_suite, select_cases
 from ..suite.shards import cut, dealing_order, fingerprint
+from ..worker.timing import SAMPLE_US
 from .discovery import discover
 from .environment import add_provenance, describe_environment
 from .jobs import Job
@@ -18,7 +19,6 @@ from .listener import Listener
 from .options import as_request
 from .process import Failure, Worker
 from .sampler import Crew, Sampler, Slot, crews_for
-from .schedule import SAMPLE_US
 from .settings import Settings
 from .side import Side
 

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-SAMPLE_US = 1000
+from ..worker.timing import SAMPLE_US
+
 # A call this long fills the caches by itself, so an untimed call before it only costs time.
 LEAD_IN_LIMIT_US = 25_000
 TURN_OVERHEAD_US = 150

@@ -8,11 +8,11 @@ from typing import Any
 
 import torch
 
-from ..measure.worker.checking import repeats
-from ..measure.worker.outputs import Incomparable, snapshot
-from ..report.parts import REPLACED, WHOLE_MODEL
+from ..model_parts import REPLACED, WHOLE_MODEL
 from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.registry import register
+from ..worker.checking import repeats
+from ..worker.outputs import Incomparable, snapshot
 from . import accuracy, profiler, shapes
 from .implementations import implementation_of
 from .workload import CHOOSING, OBSERVING, Step, Workload, time_on_each_engine, workload_of

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.ao import quantization
 
-from ..measure.worker.gradients import tensors_in
+from ..worker.gradients import tensors_in
 from .calls import READERS, Call, described, replacement_for
 from .swapping import as_class, observers_in
 

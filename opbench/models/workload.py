@@ -14,8 +14,8 @@ import torch
 from torch import nn
 
 from ..errors import InputError, unknown
-from ..measure.worker.gradients import tensors_in
-from ..measure.worker.loading import import_file
+from ..worker.gradients import tensors_in
+from ..worker.loading import import_file
 from . import CALIBRATION, MOBILE_NETWORK
 from .implementations import Implementation
 from .recording import record

@@ -15,9 +15,9 @@ from ..measure.listener import Listener
 from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew, Sampler
 from ..measure.settings import Settings
+from ..model_parts import WHOLE_MODEL
 from ..models import MOBILE_NETWORK, VARIANTS
 from ..report.model import ProcessSamples, Result
-from ..report.parts import WHOLE_MODEL
 from ..report.profile import OperatorTimes, Profile, VariantProfile
 from ..suite.case import Case
 from ..suite.catalogue import Operator

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..measure.worker.hygiene import die_with
+from ..worker.hygiene import die_with
 
 _POLL_SECONDS = 0.5
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from opbench.kernels import Quantized
-from opbench.measure.worker.outputs import Incomparable, assert_matches, snapshot
+from opbench.worker.outputs import Incomparable, assert_matches, snapshot
 
 ONES = np.ones(3, np.float32)
 

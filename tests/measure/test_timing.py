@@ -5,7 +5,7 @@ import pytest
 
 from opbench import Timed
 from opbench.measure.schedule import Schedule, takes_part
-from opbench.measure.worker import timing
+from opbench.worker import timing
 
 
 class FakeClock:

@@ -8,10 +8,10 @@ from commands import write
 
 import opbench
 from opbench.measure.options import split_options
-from opbench.measure.worker.loading import describe
 from opbench.suite.annotations import arguments_for
 from opbench.suite.catalogue import Catalogue, Operator
 from opbench.suite.selection import read_suite, select_cases
+from opbench.worker.loading import describe
 
 
 class Mode(enum.Enum):

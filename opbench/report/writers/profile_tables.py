@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ...model_parts import REPLACED
 from ..model import Result
-from ..parts import REPLACED
 from ..profile import Difference, OperatorTimes, Profile, VariantProfile
 from ..rows import by_case
 from .grid import show_factor, show_time

@@ -1,6 +1,6 @@
 """The page of a profile."""
 
-from ...parts import REPLACED, WHOLE_MODEL
+from ....model_parts import REPLACED, WHOLE_MODEL
 from ...profile import Profile
 from ..grid import show_time
 from ..profile_tables import operator_of, tables

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...suite.annotations import arguments_for
-from ...suite.benchmark import LIMIT, Benchmark, Timed, variants_of
-from ...suite.filters import Filter
-from ...suite.sources import BUNDLED
+from ..suite.annotations import arguments_for
+from ..suite.benchmark import LIMIT, Benchmark, Timed, variants_of
+from ..suite.filters import Filter
+from ..suite.sources import BUNDLED
 from . import devices, facts, gradients, hygiene, memory
 from .checking import Expected, repeats, verdict_on
 from .loading import describe, file_of_class, load_source

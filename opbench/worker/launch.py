@@ -54,39 +54,22 @@ def installed_library() -> list[str]:
     return list(spec.submodule_search_locations or []) if spec and spec.origin else []
 
 
-def moved_into_side(entry: str, root: str, foreign: list[str]) -> str:
-    """Where a search-path entry that leads into another side's tree should lead instead."""
-    real = os.path.realpath(entry)
-    if is_environment(real) or is_within(real, root):
-        return entry
-    for tree in foreign:
-        if is_within(real, tree):
-            return os.path.normpath(os.path.join(root, os.path.relpath(real, tree)))
-    return entry
-
-
-def is_environment(path: str) -> bool:
-    prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
-    return any(is_within(path, os.path.join(prefix, "lib")) for prefix in prefixes)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return os.path.commonpath([path, folder]) == folder
-
-
 def main() -> None:
     config = json.loads(sys.argv.pop(1))
     side = config["side"]
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
     library = side["library"] or installed_library() or config["controller"]
-    if side["root"]:
-        sys.path[:] = [moved_into_side(entry, side["root"], side["foreign"]) for entry in sys.path]
-        sys.dont_write_bytecode = True
-    sys.path += side["import_dirs"]
     sys.meta_path.insert(0, SideFinder(config["controller"], library, side["import_dirs"]))
+    sys.dont_write_bytecode |= bool(side["root"])
 
-    from opbench.measure.worker.serve import serve
+    from opbench.worker.paths import moved_into
+
+    if side["root"]:
+        sys.path[:] = [moved_into(side["root"], entry, side["foreign"]) for entry in sys.path]
+    sys.path += side["import_dirs"]
+
+    from opbench.worker.serve import serve
 
     serve(config)
 

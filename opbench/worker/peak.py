@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
-from ...suite.benchmark import Timed
+from ..suite.benchmark import Timed
 
 Call = Callable[[], object]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from ...suite.benchmark import Benchmark, Skip, Timed
+from ..suite.benchmark import Benchmark, Skip, Timed
 from .facts import input_bytes
 
 _LINE = 64

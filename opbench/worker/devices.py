@@ -3,7 +3,7 @@
 import sys
 from time import perf_counter_ns
 
-from ...suite.benchmark import Skip
+from ..suite.benchmark import Skip
 from .timing import Clock
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...suite.annotations import describe_setup
-from ...suite.benchmark import Benchmark, variants_of
-from ...suite.registry import registered
-from ...suite.sources import uses_operator_benchmark
+from ..suite.annotations import describe_setup
+from ..suite.benchmark import Benchmark, variants_of
+from ..suite.registry import registered
+from ..suite.sources import uses_operator_benchmark
 from .hygiene import seed_everything
-from .launch import is_environment
+from .paths import is_environment
 
 _THEIRS = "operator_benchmark"
 
@@ -55,7 +55,7 @@ def file_of_class(benchmark: type) -> str:
 
 def _stand_in_for_operator_benchmark() -> None:
     """Only in this process, and ahead of the original, which may lie beside the files."""
-    sys.modules[_THEIRS] = importlib.import_module("...compat.api", __package__)
+    sys.modules[_THEIRS] = importlib.import_module("..compat.api", __package__)
     importlib.import_module("numpy")
     seed_everything()  # some files draw their configs at random
 

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urlparse
 
-from ...suite.benchmark import Benchmark
-from .launch import is_environment, is_within
+from ..suite.benchmark import Benchmark
+from .paths import is_environment, is_within
 
 _MOST_INPUTS = 32
 

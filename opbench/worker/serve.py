@@ -6,8 +6,8 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-from ...suite.benchmark import Skip
-from .. import protocol
+from ..suite.benchmark import Skip
+from . import protocol
 from .hygiene import prepare_process
 from .session import Session
 

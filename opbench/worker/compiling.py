@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ...suite.benchmark import Skip, Timed
+from ..suite.benchmark import Skip, Timed
 from .gradients import tensors_in
 
 Call = Callable[[], object]

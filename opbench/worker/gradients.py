@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...suite.benchmark import Benchmark, Skip, Timed
+from ..suite.benchmark import Benchmark, Skip, Timed
 from .facts import arrays_of
 from .hygiene import SEED, seed_everything
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from itertools import repeat
 from time import perf_counter_ns
 
-from ...suite.benchmark import Timed
-from ..schedule import SAMPLE_US
+from ..suite.benchmark import Timed
 
+SAMPLE_US = 1000
 WARM_UP_NS = 4_000_000
 WARM_UP_BATCHES = 3
 

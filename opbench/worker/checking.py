@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ...suite.benchmark import Benchmark
+from ..suite.benchmark import Benchmark
 from .outputs import Incomparable, assert_matches, snapshot
 
 
