@@ -9,9 +9,9 @@ from .suite.registry import register
 
 if TYPE_CHECKING:
     from .analysis.compare import compare
+    from .formats.readers import load
     from .report.comparison import Comparison
     from .report.model import Report
-    from .report.readers import load
     from .running import run
 
 __version__ = "0.1.0"
@@ -34,7 +34,7 @@ _LAZY = {
     "Comparison": ".report.comparison",
     "compare": ".analysis.compare",
     "Report": ".report.model",
-    "load": ".report.readers",
+    "load": ".formats.readers",
     "run": ".running",
 }
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from .errors import InputError
+from .formats.op_bench_files import OpBenchFiles
+from .formats.saving import ReportFile
 from .measure.listener import Listener
 from .measure.options import split_options
 from .measure.run import start_run
 from .report.model import Report, Result
-from .report.saving import ReportFile
-from .report.their_files import TheirFiles
 from .spread.resume import Resumption
 
 
@@ -28,8 +28,8 @@ class Running:
         listener: Listener,
     ) -> None:
         options = {name: value for name, value in options.items() if value is not None}
-        names = [field.name for field in fields(TheirFiles) if field.name in options]
-        self._their_files = TheirFiles(**{name: options.pop(name) for name in names})
+        names = [field.name for field in fields(OpBenchFiles) if field.name in options]
+        self._op_bench_files = OpBenchFiles(**{name: options.pop(name) for name in names})
         self._cluster, self._shards = options.pop("cluster", None), options.pop("shards", None)
         if self._shards is not None and self._cluster is None:
             raise InputError("--shards is for --cluster; to run one shard here, give --shard I/N")
@@ -46,7 +46,7 @@ class Running:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.enter_context(self.file)
-            self._their_files.check(self.file.target)
+            self._op_bench_files.check(self.file.target)
             self._run = stack.enter_context(
                 start_run(self._selection, self.settings, self._listener)
             )
@@ -67,7 +67,7 @@ class Running:
     def __exit__(self, *_: object) -> None:
         with self._stack:
             if self.summaries:
-                self._their_files.write(self.summaries)
+                self._op_bench_files.write(self.summaries)
 
     @property
     def header(self) -> Report:

@@ -10,8 +10,8 @@ import click
 
 import opbench
 from opbench.atomic import write_text
+from opbench.formats.writers import render
 from opbench.report.profile import Profile
-from opbench.report.writers import render
 
 from .page import page_of
 

@@ -6,12 +6,12 @@ from string import Template
 from typing import Any
 
 from opbench import Report
+from opbench.formats.views.grid import show_factor, show_time
+from opbench.formats.writers.markdown import grid
 from opbench.model_parts import REPLACED, WHOLE_MODEL
 from opbench.report.model import Result
 from opbench.report.profile import Layer
 from opbench.report.rows import by_case
-from opbench.report.writers.grid import show_factor, show_time
-from opbench.report.writers.markdown import grid
 
 Case = dict[str, Result]  # by variant
 

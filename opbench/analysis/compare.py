@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..errors import InputError, unknown
+from ..formats.readers import load
 from ..report.comparison import Comparison, Origin, Row, worst_first
 from ..report.model import Report, Result
 from ..report.profile import Profile
-from ..report.readers import load
 from ..thresholds import COMPARE_THRESHOLD, parse_threshold
 from .best_samples import estimate
 from .environments import differences

@@ -28,7 +28,7 @@ def compare_command(
 ) -> int:
     """Judge the report AFTER against the report BEFORE."""
     from ..analysis.compare import compare
-    from ..report.writers import render
+    from ..formats.writers import render
 
     if output and writable_target(output) in [path.resolve() for path in (before, after) if path]:
         raise InputError(f"-o would overwrite the report {output}")
@@ -39,7 +39,7 @@ def compare_command(
 
 
 def deliver(comparison: "Comparison", format_name: str) -> int:
-    from ..report.writers import render
+    from ..formats.writers import render
 
     emit(render(comparison, format_name))
     if format_name == "csv":  # it has nowhere to put them

@@ -12,7 +12,7 @@ def doctor_command() -> None:
 
     from ..doctor.causes import find_causes
     from ..doctor.noise import measure_noise
-    from ..report.writers.grid import aligned
+    from ..formats.views.grid import aligned
     from .progress import ConsoleListener
 
     causes = find_causes(busy_cpus=sum(psutil.cpu_percent(interval=1, percpu=True)) / 100)

@@ -8,7 +8,7 @@ import click
 
 from .. import exit_codes
 from ..atomic import writable_target, write_text
-from . import options, their_options
+from . import op_bench_options, options
 from .compare import deliver
 from .console import tell
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..report.comparison import Comparison
 
 
-@click.command("gate", cls=their_options.CommandWithSwitches)
+@click.command("gate", cls=op_bench_options.CommandWithSwitches)
 @click.option(
     "--base",
     metavar="SIDE",
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 @click.option("--head", metavar="SIDE", help="The side to judge.  [default: the working tree]")
 @options.gate_options
 @options.shard_option
-@their_options.filter_options
-@their_options.mode_options
+@op_bench_options.filter_options
+@op_bench_options.mode_options
 @click.option(
     "--save-reports",
     type=options.FILE,
@@ -70,11 +70,11 @@ def run_gate(
     output: Path | None = None,
     **given: Any,
 ) -> "Comparison":
+    from ..formats.writers import render
     from ..gate.gate import Gate, Policy
     from ..gate.sides import prepare_sides
     from ..gate.specs import parse_side
     from ..measure.options import split_options
-    from ..report.writers import render
     from ..thresholds import parse_threshold
     from .progress import ConsoleListener
 

@@ -18,11 +18,11 @@ from .console import emit, tell
     show_default=True,
     help="The least change to name.",
 )
-@options.format_option(options.FORMATS, default="table")
+@options.format_option("history")
 def history_command(folder: Path, operators: str, threshold: str, format_name: str) -> None:
     """Show each case's trend over the reports in DIR, with its steps and drifts."""
+    from ..formats.writers import render
     from ..history.trends import read_history
-    from ..report.writers import render
     from ..thresholds import parse_threshold
 
     names = tuple(filter(None, map(str.strip, operators.split(","))))

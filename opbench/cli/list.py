@@ -5,21 +5,21 @@ from typing import Any
 
 import click
 
-from . import options, their_options
+from . import op_bench_options, options
 from .console import emit
 
 
-@click.command("list", cls=their_options.CommandWithSwitches)
+@click.command("list", cls=op_bench_options.CommandWithSwitches)
 @options.selection_options
 @options.worker_options
 @options.sampling_options
 @options.shard_option
-@their_options.filter_options
+@op_bench_options.filter_options
 def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     """Show the cases that `run` would measure, and about how long it would take."""
+    from ..formats.views.grid import aligned
     from ..measure.options import split_options
     from ..measure.run import start_run
-    from ..report.writers.grid import aligned
     from .progress import ConsoleListener
 
     selection, settings = split_options(paths, given)

@@ -18,9 +18,10 @@ from .console import tell
 )
 def merge_command(paths: tuple[Path, ...], output: Path) -> int:
     """Join the reports of a sharded run, or the comparisons of a sharded gate."""
+    from ..formats.readers import load_any
+    from ..formats.views import verdicts
+    from ..formats.writers import render
     from ..report.comparison import Comparison
-    from ..report.readers import load_any
-    from ..report.writers import render, verdicts
     from ..spread.merge import merge
 
     if writable_target(output) in [path.resolve() for path in paths]:

@@ -8,7 +8,7 @@ import click
 from .. import exit_codes
 from ..atomic import write_text
 from ..errors import InputError
-from . import options, their_options
+from . import op_bench_options, options
 from .compare import deliver
 from .console import tell
 from .gate import run_gate
@@ -20,10 +20,10 @@ _SELECTING = ("paths", "operators", "tag_filter", "config", "variants", "set")
 _NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit", "use_compile")
 
 
-@click.command("nightly", cls=their_options.CommandWithSwitches)
+@click.command("nightly", cls=op_bench_options.CommandWithSwitches)
 @options.gate_options
-@their_options.filter_options
-@their_options.mode_options
+@op_bench_options.filter_options
+@op_bench_options.mode_options
 @click.option(
     "--history",
     "folder",
@@ -34,12 +34,12 @@ _NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit"
     help="Where the reports and the baseline are kept.",
 )
 @click.option("--accept", is_flag=True, help="Make HEAD the baseline, and measure nothing.")
-@options.format_option(options.COMPARISON_FORMATS, default="table")
+@options.format_option("comparison")
 def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) -> int:
     """Gate HEAD against the last accepted commit, and keep the report."""
+    from ..formats.writers import render
     from ..gate.nightly import NightlyFolder, head_commit
     from ..git import git_state
-    from ..report.writers import render
 
     commit, history = head_commit(), NightlyFolder(folder)
     if accept:
@@ -68,8 +68,8 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
 
 def _write_pages(folder: Path, comparison: "Comparison") -> None:
     """They need extras, and the night's verdict does not depend on them."""
+    from ..formats.writers import render
     from ..history.trends import read_history
-    from ..report.writers import render
     from ..thresholds import parse_threshold
 
     try:

@@ -1,18 +1,16 @@
 """Options that several commands take. Defaults and checks belong to the code that uses them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..errors import import_extra, unknown
+from ..formats.writers import FORMATS, Subject, formats_for
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-FORMATS = ("table", "json", "csv", "markdown", "html")
-REPORT_FORMATS = ("text", *FORMATS, "github-action-benchmark")
-COMPARISON_FORMATS = (*FORMATS, "junit")
 HISTORY_THRESHOLD = "5%"
 FILE = click.Path(path_type=Path, readable=False)
 
@@ -26,7 +24,9 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def format_option(formats: Sequence[str], default: str | None) -> Decorator:
+def format_option(subject: Subject | None, default: str | None = "table") -> Decorator:
+    formats = formats_for(subject) if subject else list(FORMATS)
+
     def check(_context: object, _option: object, given: str | None) -> str | None:
         if given is not None and given.lower() not in formats:
             raise click.BadParameter(unknown("format", given, formats))
@@ -126,7 +126,7 @@ def verdict_options(threshold: str) -> Decorator:
 
 comparison_output = together(
     click.option("-o", "--output", type=FILE, metavar="FILE", help="Also save the JSON here."),
-    format_option(COMPARISON_FORMATS, default="table"),
+    format_option("comparison"),
 )
 
 gate_options = together(

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 @options.timeout_option
 @options.sampling_options
 @options.report_output
-@options.format_option(("text", *options.FORMATS), default="table")
+@options.format_option("profile")
 def profile_command(
     model: str,
     variants: str,
@@ -53,13 +53,13 @@ def profile_command(
     format_name: str,
     **given: Any,
 ) -> int:
+    from ..formats.writers import render
     from ..measure.options import split_options
     from ..measure.sampler import crews_for
     from ..measure.side import Side
     from ..profiling.profiling import Profiling, parse_variants
     from ..profiling.source import parse_source
     from ..report.model import FAILURES
-    from ..report.writers import render
     from .progress import ConsoleListener
 
     source, names = parse_source(model, engine, weights, images), parse_variants(variants)

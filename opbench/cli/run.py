@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import exit_codes
-from . import options, their_options
+from . import op_bench_options, options
 from .console import emit, tell
 
 if TYPE_CHECKING:
+    from ..formats.writers.text import Style
     from ..report.model import Report
-    from ..report.writers.text import Style
     from ..running import Running
 
 _NOT_FOR_LISTING = (
@@ -22,20 +22,20 @@ _NOT_FOR_LISTING = (
 )
 
 
-@click.command("run", cls=their_options.CommandWithSwitches)
+@click.command("run", cls=op_bench_options.CommandWithSwitches)
 @options.selection_options
 @options.shard_option
 @options.worker_options
 @options.sampling_options
 @options.report_output
-@options.format_option(options.REPORT_FORMATS, default=None)
+@options.format_option("report", default=None)
 @click.option("--resume", type=options.FILE, metavar="REPORT", help="Finish this interrupted run.")
 @click.option("--cluster", metavar="ADDRESS", help="Measure on the workers of this Dask scheduler.")
 @click.option("--shards", type=int, metavar="N", help="Shards for --cluster.  [default: 4 a host]")
-@their_options.filter_options
-@their_options.mode_options
-@their_options.sampling_options
-@their_options.output_options
+@op_bench_options.filter_options
+@op_bench_options.mode_options
+@op_bench_options.sampling_options
+@op_bench_options.output_options
 def run_command(
     paths: tuple[Path, ...],
     output: Path | None,
@@ -47,7 +47,7 @@ def run_command(
     **given: Any,
 ) -> int:
     """Check and time the bundled benchmarks, or those in PATH."""
-    from ..report.writers.text import Style
+    from ..formats.writers.text import Style
     from ..running import Running
     from .progress import ConsoleListener
 
@@ -84,8 +84,8 @@ def exit_code_of(report: "Report") -> int:
 
 
 def _measure(running: "Running", format_name: str | None, style: "Style") -> "Report":
+    from ..formats.writers import render, text
     from ..report.model import FAILURES
-    from ..report.writers import render, text
 
     pending, whole = text.heading(running.header.tag), []
     for group in running.groups():
@@ -106,9 +106,9 @@ def _measure(running: "Running", format_name: str | None, style: "Style") -> "Re
 
 
 def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
+    from ..formats.writers.text import listing
     from ..measure.options import split_options
     from ..measure.run import start_run
-    from ..report.writers.text import listing
     from .progress import ConsoleListener
 
     with ConsoleListener() as listener, start_run(*split_options(paths, given), listener) as run:

@@ -10,15 +10,13 @@ from .console import emit, tell
 
 @click.command("show")
 @click.argument("path", metavar="REPORT", type=options.FILE)
-@options.format_option(
-    list(dict.fromkeys(options.REPORT_FORMATS + options.COMPARISON_FORMATS)), "table"
-)
+@options.format_option(subject=None)
 @options.occurrence_option
 def show_command(path: Path, format_name: str, occurrence: str | None) -> None:
     """Print a saved report, profile or comparison, or another tool's results."""
+    from ..formats.readers import load_any
+    from ..formats.writers import render
     from ..report.model import Report
-    from ..report.readers import load_any
-    from ..report.writers import render
 
     stored = load_any(path, occurrence)
     emit(render(stored, format_name))

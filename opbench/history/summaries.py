@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from ..atomic import write_text
 from ..errors import InputError
+from ..formats.readers import load_any
 from ..gate.nightly import BASELINE_FILE
 from ..report.model import FAILURES, Identified, Report, Result
-from ..report.readers import load_any
 from ..spread.machines import commit_in
 
 CACHE_FILE = ".opbench-summaries.json"

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..report.writers.grid import one_line
+from ..formats.views.grid import one_line
 
 
 def unmatched_calls(outline: dict[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""The Report model, its readers and its writers."""
+"""The data of reports, comparisons, profiles and histories."""

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..formats.readers import load
 from ..measure.listener import Listener
 from ..measure.options import given_options, measuring_options
 from ..measure.run import IMPORT_VARIANT, Run
 from ..report.model import Report, Result
-from ..report.readers import load
 from ..suite.case import Case, params_key
 from .machines import combined, commit_in, is_dirty, with_machines
 

@@ -14,8 +14,8 @@ from commands import opbench as command
 
 import opbench
 from opbench.analysis.best_samples import expected_best
+from opbench.formats.writers import render
 from opbench.report.model import Result
-from opbench.report.writers import render
 
 
 def result(name, us=10.0, rng=None, processes=3, count=40, **fields):

@@ -5,7 +5,7 @@ import pytest
 from commands import FIXTURES, REPOSITORY, assert_holds, opbench, saved, write
 
 import opbench as api
-from opbench.report.writers import render
+from opbench.formats.writers import render
 
 MODEL = """
 import torch

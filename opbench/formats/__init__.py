@@ -1,0 +1,1 @@
+"""Reading and saving files, and showing results in each format."""

@@ -1,0 +1,76 @@
+"""Opens stored results, of any known format, by their content."""
+
+import gc
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...report.comparison import Comparison
+from ...report.model import Report
+from ...text_files import decode
+from . import google_benchmark, op_bench_csv, op_bench_json, op_bench_log, opbench_json
+from .files import read_bytes
+from .imported import Occurrence, parse_occurrence, report_of
+from .json_text import parse_json
+
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|$))')
+_FENCED = re.compile(r"\s*```\w*[ \r]*(\n.*)```\s*", re.DOTALL)
+_UNKNOWN = "not an opbench report, nor results of operator_benchmark or Google Benchmark"
+
+
+def load(path: str | os.PathLike[str], *, occurrence: str | int | None = None) -> Report:
+    """Reads a report. Raises InputError, with the file and the cause, if it cannot.
+
+    Where another tool's file has a case several times, `occurrence` says which to take:
+    "first", "last" or a number from 1.
+    """
+    stored = load_any(Path(path), occurrence)
+    if isinstance(stored, Comparison):
+        raise InputError(f"{path}: not an opbench report: its format is {stored.format!r}")
+    return stored
+
+
+def load_any(path: Path, occurrence: str | int | None = None) -> Report | Comparison:
+    wanted, data = parse_occurrence(occurrence), read_bytes(path)
+    # A log may hold any bytes between its own lines.
+    text = decode(data, path, errors="replace")
+    if "\ufffd" in text and _LOOKS_LIKE_JSON.match(text):
+        text = decode(data, path)
+    was_collecting = gc.isenabled()
+    gc.disable()  # a large report makes a million objects and no cycles
+    try:
+        return _parsed(text, wanted)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    fenced = _FENCED.fullmatch(text)
+    if _LOOKS_LIKE_JSON.match(bare := fenced[1] if fenced else text):
+        try:
+            data = parse_json(bare)
+        except InputError:
+            if not op_bench_log.recognizes(text):  # a log may well start with a bracket
+                raise
+        else:
+            return _from_json(data, occurrence)
+    for reader in (op_bench_log, op_bench_csv):
+        if reader.recognizes(text):
+            return report_of(reader.read(text), occurrence)
+    raise InputError(_UNKNOWN)
+
+
+def _from_json(data: Any, occurrence: Occurrence) -> Report | Comparison:
+    if isinstance(data, dict) and "format" in data:
+        return opbench_json.read(data)
+    for reader in (google_benchmark, op_bench_json):
+        if reader.recognizes(data):
+            return report_of(reader.read(data), occurrence)
+    raise InputError("it holds no results" if data == [] else _UNKNOWN)

@@ -1,0 +1,1 @@
+"""What to say about a result, as cells and sentences that every format can use."""

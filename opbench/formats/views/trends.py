@@ -1,0 +1,110 @@
+"""The cells and sentences of a history."""
+
+import math
+import statistics
+
+from ...report.history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
+from .grid import show_time
+from .summary import case_title
+
+HEADINGS = ["case", "variant", "trend", "nights", "first", "last", "changes"]
+NUMERIC = range(3, 6)
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 30
+_LEAST_SPAN = 0.2  # or a flat series' noise would fill the bars' height
+
+
+def headline(history: History) -> str:
+    changes = [change for _, change in history.changes()]
+    counts = {
+        "failing case": sum(bool(trend.failure) for trend in history.trends),
+        "slowdown": sum(change.ratio > 1 for change in changes),
+        "speed-up": sum(change.ratio < 1 for change in changes),
+    }
+    tally = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
+    scope = (
+        f"{_counted(len(history.trends), 'trend')} over {_counted(len(history.nights), 'report')}"
+    )
+    if (young := too_young(history)) == len(history.trends):
+        return (
+            f"{scope}: {tally + '; ' * bool(tally)}too few to judge, which takes {NIGHTS_TO_JUDGE}"
+        )
+    return f"{scope}: {tally or 'no change'}" + f"; {young:,} too short to judge" * bool(young)
+
+
+def too_young(history: History) -> int:
+    return sum(len(trend.us) < NIGHTS_TO_JUDGE for trend in history.trends)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def findings(history: History) -> list[str]:
+    return [*failures(history), *(sentence(history, *each) for each in history.changes())]
+
+
+def failures(history: History) -> list[str]:
+    return [f"{title(each)} is failing: {each.failure}" for each in history.trends if each.failure]
+
+
+def title(trend: Trend) -> str:
+    return f"{case_title(trend)} [{trend.variant}]"
+
+
+def sentence(history: History, trend: Trend, change: Change) -> str:
+    before, after = history.nights[change.last_before], history.nights[change.first_after]
+    times = f"{show_time(change.before_us)} -> {show_time(change.after_us)}"
+    commits = f"commits {change.commits}" if change.commits else "unknown commits"
+    if change.commits and before.commit == after.commit:
+        commits = f"both at commit {after.commit:.12}, so the environment changed"
+    machine = f", on {trend.machine}" * (
+        trend.machine != history.trends[0].machine or trend.machine != history.trends[-1].machine
+    )
+    return (
+        f"{title(trend)}: {amount(change)} ({times}) between {date(before)} and {date(after)}, "
+        f"{commits}{machine}"
+    )
+
+
+def amount(change: Change) -> str:
+    size = (
+        f"{change.ratio - 1:.1%} slower" if change.ratio > 1 else f"{1 / change.ratio:.2f}x faster"
+    )
+    return f"{change.kind}, {size}"
+
+
+def date(night: Night) -> str:
+    return night.time[:10] if night.time else night.file
+
+
+def by_machine(history: History) -> dict[str, list[list[str]]]:
+    rows: dict[str, list[list[str]]] = {}
+    for trend in history.trends:
+        rows.setdefault(trend.machine, []).append(cells(trend))
+    return rows
+
+
+def cells(trend: Trend) -> list[str]:
+    ends = [show_time(trend.us[index] if trend.us else None) for index in (0, -1)]
+    changes = "; ".join([*map(amount, trend.changes), *["FAILING"] * bool(trend.failure)])
+    return [
+        case_title(trend),
+        trend.variant,
+        sparkline(trend.us),
+        f"{len(trend.us):,}",
+        *ends,
+        changes,
+    ]
+
+
+def sparkline(us: list[float]) -> str:
+    count = min(len(us), _WIDTH)
+    shares = (
+        us[index * len(us) // count : (index + 1) * len(us) // count] for index in range(count)
+    )
+    levels = [math.log(statistics.median(share)) for share in shares]
+    low = min(levels, default=0)
+    span = max(max(levels, default=0) - low, _LEAST_SPAN)
+    return "".join(_BARS[round((level - low) / span * (len(_BARS) - 1))] for level in levels)

@@ -1,0 +1,52 @@
+"""The cells and sentences of a comparison, for the table and Markdown formats."""
+
+from ... import exit_codes
+from ...report.comparison import VERDICTS, Comparison, Row
+from .grid import show_time
+from .summary import case_title
+
+HEADINGS = ["verdict", "before", "after", "ratio", "interval", "case", "variant", "reason"]
+NUMERIC = range(1, 5)
+
+_OUTCOMES = {
+    exit_codes.OK: "Pass",
+    exit_codes.REGRESSION: "Regression",
+    exit_codes.FAILED: "Failure",
+    exit_codes.UNDECIDED: "Cannot judge",
+}
+
+
+def headline(comparison: Comparison) -> str:
+    counts = comparison.counts()
+    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict])
+    return f"{_OUTCOMES[comparison.exit_code]}: {tally or 'no results'}"
+
+
+def details(comparison: Comparison) -> list[str]:
+    lines = [f"Before: {comparison.before.label}", f"After: {comparison.after.label}"]
+    lines += [
+        f"Differs in {name}: {old} -> {new}" for name, (old, new) in comparison.differences.items()
+    ]
+    if mean := comparison.geometric_mean:
+        lines.append(f"Geometric mean of the ratios: {mean:.3f} (for information only)")
+    lines += [f"Note: {note}" for note in comparison.notes]
+    return lines + [f"Cannot pass: {reason}" for reason in comparison.why_undecided()]
+
+
+def row_cells(row: Row) -> list[str]:
+    return [
+        row.verdict.upper() if row.verdict in ("failed", "slower") else row.verdict,
+        show_time(row.before_us),
+        show_time(row.after_us),
+        _ratio(row.ratio),
+        "-" if row.low is None else f"{_ratio(row.low)} to {_ratio(row.high)}",
+        case_title(row),
+        row.variant,
+        row.reason,
+    ]
+
+
+def _ratio(ratio: float | None) -> str:
+    if ratio is None:
+        return "-"
+    return f"{ratio:.3f}" if 0.01 <= ratio < 100 else f"{ratio:.3g}"

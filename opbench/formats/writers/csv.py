@@ -1,0 +1,67 @@
+"""CSV, safe to open in a spreadsheet."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ...report.comparison import Comparison, Row
+from ...report.history import History, Night
+from ...report.model import Identified, Report
+from ...report.profile import Profile
+from ...report.rows import COLUMNS, result_rows
+
+
+def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+    return stream.getvalue()
+
+
+def write_report(report: Report) -> str:
+    return write_rows(COLUMNS, result_rows(report.results))
+
+
+def write_profile(profile: Profile) -> str:
+    """The profiler's rows."""
+    columns = ["variant", "name", "calls", "self_us", "total_us"]
+    rows = (
+        {"variant": own.variant, **vars(row)} for own in profile.profiles for row in own.operators
+    )
+    return write_rows(columns, rows)
+
+
+def write_history(history: History) -> str:
+    """One row for each night of each trend. A change is on its first night at the new level."""
+    identity = [*Identified.model_fields, "machine"]
+    columns = [*identity, *Night.model_fields, "best_us", "change", "ratio", "commits"]
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for trend in history.trends:
+            changes = {each.first_after: each for each in trend.changes}
+            for night, us in zip(trend.nights, trend.us, strict=True):
+                change = vars(changes[night]) if night in changes else {}
+                found = {name: change.get(name) for name in ("ratio", "commits")}
+                yield (
+                    vars(trend)
+                    | vars(history.nights[night])
+                    | found
+                    | {"best_us": us, "change": change.get("kind")}
+                )
+
+    return write_rows(columns, rows())
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return json.dumps(value)
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + value  # or a spreadsheet would run it as a formula
+    return value
+
+
+def write_comparison(comparison: Comparison) -> str:
+    return write_rows(list(Row.model_fields), map(vars, comparison.rows))
