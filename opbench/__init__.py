@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .formats.readers import load
     from .report.comparison import Comparison
     from .report.model import Report
-    from .running import run
+    from .runner.run import run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _LAZY = {
     "compare": ".analysis.compare",
     "Report": ".report.model",
     "load": ".formats.readers",
-    "run": ".running",
+    "run": ".runner.run",
 }
 
 if not TYPE_CHECKING:

@@ -18,12 +18,12 @@ from .console import emit
 def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     """Show the cases that `run` would measure, and about how long it would take."""
     from ..formats.views.grid import aligned
+    from ..measure.measurement import start_measurement
     from ..measure.options import split_options
-    from ..measure.run import start_run
     from .progress import ConsoleListener
 
     selection, settings = split_options(paths, given)
-    with ConsoleListener() as listener, start_run(selection, settings, listener) as run:
+    with ConsoleListener() as listener, start_measurement(selection, settings, listener) as run:
         rows = [
             [
                 case.name + " (backward)" * (case.direction == "backward"),

@@ -18,11 +18,11 @@ from .console import tell
 )
 def merge_command(paths: tuple[Path, ...], output: Path) -> int:
     """Join the reports of a sharded run, or the comparisons of a sharded gate."""
+    from ..analysis.merge import merge
     from ..formats.readers import load_any
     from ..formats.views import verdicts
     from ..formats.writers import render
     from ..report.comparison import Comparison
-    from ..spread.merge import merge
 
     if writable_target(output) in [path.resolve() for path in paths]:
         raise InputError(f"-o would overwrite the report {output}")

@@ -14,7 +14,7 @@ from .console import emit, tell
 if TYPE_CHECKING:
     from ..formats.writers.text import Style
     from ..report.model import Report
-    from ..running import Running
+    from ..runner.run import Run
 
 _NOT_FOR_LISTING = (
     *("resume", "cluster", "shards", "benchmark_name"),
@@ -48,7 +48,7 @@ def run_command(
 ) -> int:
     """Check and time the bundled benchmarks, or those in PATH."""
     from ..formats.writers.text import Style
-    from ..running import Running
+    from ..runner.run import Run
     from .progress import ConsoleListener
 
     if list_ops or list_tests:
@@ -57,7 +57,7 @@ def run_command(
         )
     output = output or given["resume"] or new_report_path()
     with ConsoleListener() as listener:
-        running = Running(paths, output, given, listener)
+        running = Run(paths, output, given, listener)
         try:
             with running:
                 style = Style(running.settings.num_runs, peak_memory, report_aibench)
@@ -83,7 +83,7 @@ def exit_code_of(report: "Report") -> int:
     return exit_codes.OK if report.shards and report.shards.of > 1 else exit_codes.UNDECIDED
 
 
-def _measure(running: "Running", format_name: str | None, style: "Style") -> "Report":
+def _measure(running: "Run", format_name: str | None, style: "Style") -> "Report":
     from ..formats.writers import render, text
     from ..report.model import FAILURES
 
@@ -107,11 +107,14 @@ def _measure(running: "Running", format_name: str | None, style: "Style") -> "Re
 
 def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
     from ..formats.writers.text import listing
+    from ..measure.measurement import start_measurement
     from ..measure.options import split_options
-    from ..measure.run import start_run
     from .progress import ConsoleListener
 
-    with ConsoleListener() as listener, start_run(*split_options(paths, given), listener) as run:
+    with (
+        ConsoleListener() as listener,
+        start_measurement(*split_options(paths, given), listener) as run,
+    ):
         cases = [case for case in run.cases if case.can_run]
     if not cases:
         tell("warning: no selected case can run here")

@@ -9,7 +9,7 @@ from ..analysis import paired
 from ..analysis.best_samples import estimate
 from ..analysis.intervals import around
 from ..measure.listener import Listener
-from ..measure.run import start_run
+from ..measure.measurement import start_measurement
 from ..measure.settings import Settings
 from ..report.model import Result
 from ..suite.selection import Selection
@@ -32,7 +32,7 @@ def measure_noise(listener: Listener) -> list[Noise]:
     selection = Selection(paths=(Path(__file__).with_name("probes.py"),))
     runs = []
     for _ in range(2):
-        with start_run(selection, Settings(processes=_PAIRS), listener) as run:
+        with start_measurement(selection, Settings(processes=_PAIRS), listener) as run:
             runs.append([result for group in run.groups() for result in group])
     return [noise_of(*results) for results in zip(*runs, strict=True)]
 

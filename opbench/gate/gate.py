@@ -15,7 +15,7 @@ from ..measure.discovery import discover
 from ..measure.environment import add_provenance, describe_environment
 from ..measure.jobs import Job
 from ..measure.listener import Listener
-from ..measure.run import import_failures, own_share, restart_if_cluttered, tag_of
+from ..measure.measurement import import_failures, own_share, restart_if_cluttered, tag_of
 from ..measure.sampler import Crew, Sampler, Slot, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings

@@ -15,8 +15,8 @@ from ..atomic import write_text
 from ..errors import InputError
 from ..formats.readers import load_any
 from ..gate.nightly import BASELINE_FILE
+from ..report.environment import commit_in
 from ..report.model import FAILURES, Identified, Report, Result
-from ..spread.machines import commit_in
 
 CACHE_FILE = ".opbench-summaries.json"
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, Self
 
 from ..errors import InputError, Unfinished, import_extra
 from ..measure.listener import Listener
-from ..measure.run import IMPORT_VARIANT, Run
+from ..measure.measurement import IMPORT_VARIANT, Measurement
+from ..report.environment import combined, with_machines
 from ..report.model import Report, Result
 from ..suite.shards import fingerprint
 from .bundle import pack
-from .machines import combined, with_machines
 from .remote import run_shard
 
 _SHARDS_PER_HOST = 4  # so that a lost one costs little, and quick hosts take more
@@ -35,7 +35,9 @@ class _Sent(NamedTuple):
 class ClusterRun:
     """`run` has chosen the cases here, which checks the input before anything is sent."""
 
-    def __init__(self, run: Run, address: str, shards: int | None, listener: Listener) -> None:
+    def __init__(
+        self, run: Measurement, address: str, shards: int | None, listener: Listener
+    ) -> None:
         if run.header.shards:
             raise InputError("--cluster makes its own shards; leave out --shard")
         if shards is not None and shards < 1:

@@ -7,17 +7,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
-from .errors import InputError
-from .formats.op_bench_files import OpBenchFiles
-from .formats.saving import ReportFile
-from .measure.listener import Listener
-from .measure.options import split_options
-from .measure.run import start_run
-from .report.model import Report, Result
-from .spread.resume import Resumption
+from ..errors import InputError
+from ..formats.op_bench_files import OpBenchFiles
+from ..formats.saving import ReportFile
+from ..measure.listener import Listener
+from ..measure.measurement import start_measurement
+from ..measure.options import split_options
+from ..report.model import Report, Result
+from .resume import Resumption
 
 
-class Running:
+class Run:
     """Entering it checks the input and chooses the cases; `groups` measures and saves them."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Running:
             stack.enter_context(self.file)
             self._op_bench_files.check(self.file.target)
             self._run = stack.enter_context(
-                start_run(self._selection, self.settings, self._listener)
+                start_measurement(self._selection, self.settings, self._listener)
             )
             self._kept: list[Result] = []
             if self._resumption:
@@ -57,7 +57,7 @@ class Running:
                 )
             self._measure = self._run.groups
             if self._cluster is not None:
-                from .spread.cluster import ClusterRun
+                from .cluster import ClusterRun
 
                 remote = ClusterRun(self._run, self._cluster, self._shards, self._listener)
                 self._measure = stack.enter_context(remote).groups
@@ -93,6 +93,6 @@ def run(
 
     Options are named as the flags of `opbench run` are. The report is saved only to `output`.
     """
-    with Running(paths, None if output is None else Path(output), options, Listener()) as running:
+    with Run(paths, None if output is None else Path(output), options, Listener()) as running:
         results = [result for group in running.groups() for result in group]
     return running.header.model_copy(update={"results": results})

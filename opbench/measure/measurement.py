@@ -27,7 +27,7 @@ IMPORT_VARIANT = "import"  # of the result that stands for a file that would not
 _START_SECONDS = 1.0
 
 
-class Run:
+class Measurement:
     """The cases are chosen on construction; `groups` measures them."""
 
     def __init__(
@@ -112,9 +112,11 @@ class Run:
 
 
 @contextmanager
-def start_run(selection: Selection, settings: Settings, listener: Listener) -> Iterator[Run]:
+def start_measurement(
+    selection: Selection, settings: Settings, listener: Listener
+) -> Iterator[Measurement]:
     with crews_for([Side()], settings, settings.processes) as (crew,):
-        yield Run(crew, selection, settings, listener)
+        yield Measurement(crew, selection, settings, listener)
 
 
 def own_share(

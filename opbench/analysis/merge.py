@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from ..errors import InputError
 from ..measure.options import measuring_options
 from ..report.comparison import Comparison, Origin, worst_first
+from ..report.environment import combined, commit_in, is_dirty, with_machines
 from ..report.model import Identified, Report, Shards
 from ..report.profile import Profile
-from .machines import combined, commit_in, is_dirty, with_machines
 
 Stored = TypeVar("Stored", Report, Comparison)
 Parts = Sequence[tuple[str, Stored]]  # each with its file's name

@@ -6,11 +6,11 @@ from typing import Any
 from ..errors import InputError
 from ..formats.readers import load
 from ..measure.listener import Listener
+from ..measure.measurement import IMPORT_VARIANT, Measurement
 from ..measure.options import given_options, measuring_options
-from ..measure.run import IMPORT_VARIANT, Run
+from ..report.environment import combined, commit_in, is_dirty, with_machines
 from ..report.model import Report, Result
 from ..suite.case import Case, params_key
-from .machines import combined, commit_in, is_dirty, with_machines
 
 
 class Resumption:
@@ -29,7 +29,7 @@ class Resumption:
                 return paths or earlier_paths, earlier_options | given_options(options)
         raise InputError(f"{self._path}: its record of the paths and flags is damaged")
 
-    def take_over(self, run: Run, listener: Listener, is_on_cluster: bool) -> list[Result]:
+    def take_over(self, run: Measurement, listener: Listener, is_on_cluster: bool) -> list[Result]:
         """Takes the finished cases off the run, and returns their results."""
         self._require_same_code(run, is_on_cluster)
         earlier, now = self._earlier, run.header.environment
@@ -65,7 +65,7 @@ class Resumption:
         count = (self._earlier.request or {}).get("shards")
         return count if isinstance(count, int) else None
 
-    def _require_same_code(self, run: Run, is_on_cluster: bool) -> None:
+    def _require_same_code(self, run: Measurement, is_on_cluster: bool) -> None:
         def facts(report: Report) -> dict[str, Any]:
             found: dict[str, Any] = {
                 "commit": commit_in(report.environment),
@@ -85,7 +85,7 @@ class Resumption:
                 )
 
 
-def _identities(case: Case, run: Run) -> list[tuple[Any, ...]]:
+def _identities(case: Case, run: Measurement) -> list[tuple[Any, ...]]:
     key = (case.operator.name, params_key(case.params), case.direction)
     shared = (*key, run.settings.mode, run.settings.threads)
     return [(*shared, case.label_of(variant)) for variant in case.variants]

@@ -1,6 +1,5 @@
 """What runs on a Dask worker: one shard, in a process of its own."""
 
-import fcntl
 import json
 import os
 import subprocess
@@ -10,9 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..worker.hygiene import die_with
-
+_PROGRAM = "opbench.runner.shard_process"
 _POLL_SECONDS = 0.5
 
 
@@ -28,7 +25,7 @@ def run_shard(files: dict[str, bytes], cwd: str, request: dict[str, Any]) -> str
         options["config"] = [str(root / path) for path in options.get("config", [])]
         paths = [str(root / path) for path in request["paths"]]
         job = json.dumps({"parent": os.getpid(), "paths": paths, "options": options})
-        _wait_for([sys.executable, "-m", __name__, job], root / cwd, _cancellation())
+        _wait_for([sys.executable, "-m", _PROGRAM, job], root / cwd, _cancellation())
         return report.read_text()
 
 
@@ -55,20 +52,3 @@ def _cancellation() -> Callable[[], bool]:
     worker = get_worker()
     key = worker.get_current_task()
     return lambda: getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
-
-
-def _measure(parent: int, paths: list[str], options: dict[str, Any]) -> None:
-    from ..running import run
-
-    die_with(parent)
-    # However many runs use it, a host measures one shard at a time.
-    with open(Path(tempfile.gettempdir(), f"opbench-shard-{os.getuid()}.lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            run(*paths, **options)
-        except InputError as error:
-            sys.exit(" ".join(str(error).split()))
-
-
-if __name__ == "__main__":
-    _measure(**json.loads(sys.argv[1]))

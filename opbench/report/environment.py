@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..report.model import Report, Result
+from .model import Report, Result
 
 _OF_A_RESULT = ("host", "cpu")
 

@@ -1,0 +1,1 @@
+"""A whole run: here or on a cluster, fresh or resumed."""

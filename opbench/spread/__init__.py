@@ -1,1 +1,0 @@
-"""Suites that take several machines or several attempts: merging, resuming and clusters."""
