@@ -8,7 +8,7 @@ from .suite.benchmark import Benchmark, Skip, Timed, variant
 from .suite.registry import register
 
 if TYPE_CHECKING:
-    from .analysis.compare import compare
+    from .api import compare
     from .formats.readers import load
     from .report.comparison import Comparison
     from .report.model import Report
@@ -32,7 +32,7 @@ __all__ = [
 # Imported on first use: workers and `--help` must not pay for their dependencies.
 _LAZY = {
     "Comparison": ".report.comparison",
-    "compare": ".analysis.compare",
+    "compare": ".api",
     "Report": ".report.model",
     "load": ".formats.readers",
     "run": ".runner.run",

@@ -4,6 +4,13 @@ import os
 import subprocess
 from pathlib import Path
 
+from typing_extensions import TypedDict
+
+
+class GitState(TypedDict, total=False):
+    commit: str | None
+    dirty: bool | None
+
 
 def without_git_variables() -> dict[str, str]:
     """The environment, less what git sets for hooks and would redirect us to its repository."""
@@ -35,7 +42,7 @@ def top_level(folder: Path) -> Path | None:
     return Path(found).resolve() if found else None
 
 
-def git_state(folder: Path, untracked: bool = True) -> dict[str, object] | None:
+def git_state(folder: Path, untracked: bool = True) -> GitState | None:
     if not (commit := commit_of(folder)):
         return None
     listing = f"--untracked-files={'all' if untracked else 'no'}"

@@ -1,6 +1,6 @@
 """Reading text as editors and shells save it."""
 
-import codecs
+import json
 from pathlib import Path
 
 from .errors import InputError
@@ -15,19 +15,9 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes, path: Path, errors: str = "strict") -> str:
+    """JSON and YAML allow the same encodings: UTF-8, UTF-16 and UTF-32, with or without a mark."""
     try:
-        return data.decode(_encoding_of(data), errors)
+        return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 or UTF-16 text; save it as UTF-8") from None
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a mark, UTF-16 shows in the zero byte of its first, ASCII, character.
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8-sig"

@@ -1,20 +1,19 @@
 """Joins the reports of a sharded run, or the comparisons of a sharded gate."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
 from typing import Any, TypeVar
 
 from ..errors import InputError
-from ..measure.options import measuring_options
+from ..report.comparability import Conditions, Purpose, conditions_of, mismatches
 from ..report.comparison import Comparison, Origin, worst_first
-from ..report.environment import combined, commit_in, is_dirty, with_machines
+from ..report.environment import Environment, combined, is_dirty
 from ..report.model import Identified, Report, Shards
 from ..report.profile import Profile
 
 Stored = TypeVar("Stored", Report, Comparison)
 Parts = Sequence[tuple[str, Stored]]  # each with its file's name
-
-_UNFINISHED_GATE = "the gate did not finish"
-_MISSING = "missing shards"
 
 
 def merge(parts: Sequence[tuple[str, Report | Comparison]]) -> Report | Comparison:
@@ -28,25 +27,10 @@ def merge(parts: Sequence[tuple[str, Report | Comparison]]) -> Report | Comparis
     return _merge_reports(reports) if reports else _merge_comparisons(comparisons)
 
 
-def missing_shards(shards: Shards | None) -> str | None:
-    absent = sorted(set(range(1, shards.of + 1)) - set(shards.numbers)) if shards else []
-    if not (shards and absent):
-        return None
-    shown = ", ".join(f"{number}/{shards.of}" for number in absent[:20])
-    return f"{_MISSING}: {shown}{', ...' * (len(absent) > 20)}"
-
-
 def _merge_reports(parts: Parts[Report]) -> Report:
-    _require_equal(parts, "commit", lambda report: commit_in(report.environment))
-    _require_equal(parts, "timing method", lambda report: report.method)
-    _require_equal(
-        parts, "--cold-cache setting", lambda report: report.environment.get("cold_cache")
-    )
-    shards = _merge_shards(parts, lambda report: report.complete)
-    if shards:  # or none of the settings would cover the suite
-        _require_equal(
-            parts, "flags for measuring", lambda report: measuring_options(report.request)
-        )
+    _require_equal(parts, "tool", lambda it: "another" if it.method is None else "opbench")
+    shards = _merge_shards(parts)
+    _require_comparable(parts, conditions_of, "merge shards" if shards else "merge")
     _require_no_overlap([(label, report.results) for label, report in parts])
     reports = sorted((report for _, report in parts), key=_first_shard)
     is_finished = not shards.unfinished if shards else all(report.complete for report in reports)
@@ -55,34 +39,34 @@ def _merge_reports(parts: Parts[Report]) -> Report:
         options = {
             name: value for name, value in request.get("options", {}).items() if name != "shard"
         }
-        request = request | {"options": options}
+        request = {**request, "options": options}
     return Report(
         method=reports[0].method,
-        complete=is_finished and not missing_shards(shards),
+        complete=is_finished and not _missing(shards),
         tag=",".join(dict.fromkeys(report.tag for report in reports)),
         environment=combined(report.environment for report in reports),
-        notes=_notes(reports, shards) + _doubts([each.environment for each in reports]),
+        notes=[
+            *_remarks(reports, lambda it: it.notes),
+            *_missing(shards),
+            *_doubts([each.environment for each in reports]),
+        ],
         request=request,
         shards=shards,
-        results=[result for report in reports for result in with_machines(report)],
+        results=[result for report in reports for result in report.results_with_machines()],
         **{name: value for report in reports for name, value in (report.model_extra or {}).items()},
     )
 
 
 def _merge_comparisons(parts: Parts[Comparison]) -> Comparison:
-    _require_equal(parts, "base commit", lambda each: commit_in(each.before.environment))
-    _require_equal(parts, "head commit", lambda each: commit_in(each.after.environment))
-    _require_equal(parts, "threads", lambda each: each.after.environment.get("threads"))
-    shards = _merge_shards(parts, lambda each: _UNFINISHED_GATE not in each.obstacles)
+    shards = _merge_shards(parts)
+    for side in (lambda it: it.before, lambda it: it.after):
+        _require_comparable(parts, partial(_side_conditions, side), "merge shards")
     _require_no_overlap([(label, each.rows) for label, each in parts])
     comparisons = sorted((each for _, each in parts), key=_first_shard)
     before, after = (
         Origin(label=sides[0].label, environment=combined(side.environment for side in sides))
         for sides in zip(*((each.before, each.after) for each in comparisons), strict=True)
     )
-    obstacles = [
-        text for each in comparisons for text in each.obstacles if not text.startswith(_MISSING)
-    ]
     rows = [
         row.model_copy(update={"host": row.host or each.after.environment.get("host")})
         for each in comparisons
@@ -91,16 +75,19 @@ def _merge_comparisons(parts: Parts[Comparison]) -> Comparison:
     return Comparison(
         before=before,
         after=after,
+        complete=all(each.complete for each in comparisons),
+        threshold=comparisons[0].threshold,
+        flags=comparisons[0].flags,
         strict=any(each.strict for each in comparisons),
         differences={name: pair for each in comparisons for name, pair in each.differences.items()},
-        notes=_notes(comparisons, None),
-        obstacles=list(filter(None, [*dict.fromkeys(obstacles), missing_shards(shards)])),
+        notes=_remarks(comparisons, lambda it: it.notes),
+        obstacles=_remarks(comparisons, lambda it: it.obstacles) + _missing(shards),
         shards=shards,
         rows=worst_first(rows),
     )
 
 
-def _merge_shards(parts: Parts[Stored], is_finished: Callable[[Stored], bool]) -> Shards | None:
+def _merge_shards(parts: Parts[Stored]) -> Shards | None:
     _require_equal(parts, "number of shards", lambda part: part.shards and part.shards.of)
     _require_equal(parts, "selection of cases", lambda part: part.shards and part.shards.suite)
     holders: dict[int, str] = {}
@@ -113,36 +100,51 @@ def _merge_shards(parts: Parts[Stored], is_finished: Callable[[Stored], bool]) -
                 raise InputError(f"{holders[number]} and {label} overlap: both hold shard {number}")
             holders[number] = label
         # A merged file is incomplete for what it lacks, which another part may now supply.
-        is_merged = len(part.shards.numbers) > 1 or _lacks_shards(part)
-        unfinished += (
-            part.shards.unfinished if is_merged or is_finished(part) else part.shards.numbers
-        )
+        is_finished = part.shards.is_merged or part.complete
+        unfinished += part.shards.unfinished if is_finished else part.shards.numbers
     first = parts[0][1].shards
-    return first and first.model_copy(update={"numbers": sorted(holders), "unfinished": unfinished})
-
-
-def _lacks_shards(part: Report | Comparison) -> bool:
-    return any(text.startswith(_MISSING) for text in (*part.notes, *getattr(part, "obstacles", ())))
+    return first and first.model_copy(
+        update={"numbers": sorted(holders), "unfinished": unfinished, "is_merged": True}
+    )
 
 
 def _first_shard(part: Report | Comparison) -> list[int]:
     return part.shards.numbers if part.shards else []
 
 
-def _notes(parts: Sequence[Report | Comparison], shards: Shards | None) -> list[str]:
-    kept = (note for part in parts for note in part.notes if not note.startswith(_MISSING))
-    return list(filter(None, [*dict.fromkeys(kept), missing_shards(shards)]))
+def _missing(shards: Shards | None) -> list[str]:
+    sentence = shards.missing() if shards else None
+    return [sentence] if sentence else []
 
 
-def _doubts(environments: list[dict[str, Any]]) -> list[str]:
-    versions = [each.get("versions") for each in environments]
-    known = [each for each in versions if isinstance(each, dict)]
+def _remarks(parts: Sequence[Stored], remarks_of: Callable[[Stored], list[str]]) -> list[str]:
+    """What a part said of the shards that it lacked no longer holds."""
+    kept = (text for it in parts for text in remarks_of(it) if text not in _missing(it.shards))
+    return list(dict.fromkeys(kept))
+
+
+def _doubts(environments: list[Environment]) -> list[str]:
+    known = [each.get("versions", {}) for each in environments]
     names = dict.fromkeys(name for each in known for name in each)
     mixed = [name for name in names if len({str(each[name]) for each in known if name in each}) > 1]
     doubts = [f"the parts ran different versions of {name}" for name in mixed]
-    return doubts + ["only some parts had uncommitted edits"] * (
-        len(set(map(is_dirty, environments))) > 1
-    )
+    if len(set(map(is_dirty, environments))) > 1:
+        doubts.append("only some parts had uncommitted edits")
+    return doubts
+
+
+def _side_conditions(side: Callable[[Comparison], Origin], comparison: Comparison) -> Conditions:
+    environment = side(comparison).environment
+    return Conditions(environment, flags=comparison.flags, threshold=comparison.threshold)
+
+
+def _require_comparable(
+    parts: Parts[Stored], conditions: Callable[[Stored], Conditions], purpose: Purpose
+) -> None:
+    """Every pair is tried, since a fact that one part did not record may differ between others."""
+    for (first, old), (second, new) in combinations([(n, conditions(it)) for n, it in parts], 2):
+        for fact, was, now in mismatches(old, new, purpose):
+            raise InputError(f"{first} and {second} differ in their {fact.name}: {was} and {now}")
 
 
 def _require_equal(parts: Parts[Stored], what: str, fact_of: Callable[[Stored], Any]) -> None:

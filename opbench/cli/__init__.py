@@ -51,17 +51,18 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, _interrupt)
-    code = _exit_code(arguments)
+    given = sys.argv[1:] if arguments is None else arguments
+    code = _exit_code(given)
     # To `git bisect run`, these would mean that the commit is bad.
     is_no_verdict = code in (exit_codes.BAD_INPUT, exit_codes.UNDECIDED)
-    sys.exit(exit_codes.BISECT_ABORT if is_no_verdict and "--bisect" in sys.argv else code)
+    sys.exit(exit_codes.BISECT_ABORT if is_no_verdict and "--bisect" in given else code)
 
 
 def _interrupt(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _exit_code(arguments: Sequence[str] | None) -> int:
+def _exit_code(arguments: Sequence[str]) -> int:
     try:
         return int(cli(arguments, prog_name="opbench", standalone_mode=False) or exit_codes.OK)
     except click.NoSuchOption as error:

@@ -27,7 +27,7 @@ def compare_command(
     before: Path, after: Path | None, output: Path | None, format_name: str, **given: Any
 ) -> int:
     """Judge the report AFTER against the report BEFORE."""
-    from ..analysis.compare import compare
+    from ..api import compare
     from ..formats.writers import render
 
     if output and writable_target(output) in [path.resolve() for path in (before, after) if path]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ..names import split_commas
 from . import options
 from .console import emit, tell
 
@@ -25,7 +26,7 @@ def history_command(folder: Path, operators: str, threshold: str, format_name: s
     from ..history.trends import read_history
     from ..thresholds import parse_threshold
 
-    names = tuple(filter(None, map(str.strip, operators.split(","))))
+    names = tuple(filter(None, split_commas(operators)))
     history = read_history(
         folder, parse_threshold(threshold), names, lambda it: tell(f"warning: {it}")
     )

@@ -26,7 +26,7 @@ def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     with ConsoleListener() as listener, start_measurement(selection, settings, listener) as run:
         rows = [
             [
-                case.name + " (backward)" * (case.direction == "backward"),
+                f"{case.name} (backward)" if case.direction == "backward" else case.name,
                 ",".join(case.tags),
                 ",".join(case.variants),
             ]

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..names import split_commas
 from .options import FILE, Decorator, together
 
 _WORDS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(
@@ -32,7 +33,8 @@ class CommandWithSwitches(click.Command):
             if value.lower() not in _WORDS:
                 raise click.UsageError(f"{flag} takes yes or no, not {value!r}", ctx)
             kept = [each for each in kept if each.replace("_", "-") != flag.replace("_", "-")]
-            kept += [flag] * _WORDS[value.lower()]
+            if _WORDS[value.lower()]:
+                kept.append(flag)
         return super().parse_args(ctx, kept + rest)
 
 
@@ -67,7 +69,7 @@ sampling_options = together(
 
 
 def _require_pytorch(_context: object, _option: object, frameworks: str | None) -> None:
-    if frameworks is not None and "PyTorch" not in map(str.strip, frameworks.split(",")):
+    if frameworks is not None and "PyTorch" not in split_commas(frameworks):
         raise click.BadParameter("only PyTorch's tests can be run")
 
 

@@ -8,7 +8,7 @@ import click
 
 from ..atomic import writable_target, write_text
 from ..errors import InputError
-from ..models import BUNDLED_MODELS, VARIANTS
+from ..models import BUNDLED_MODELS, VARIANTS, Outline
 from . import options
 from .console import emit, tell
 from .run import exit_code_of, new_report_path
@@ -54,9 +54,9 @@ def profile_command(
     **given: Any,
 ) -> int:
     from ..formats.writers import render
+    from ..measure.codebase import Codebase
     from ..measure.options import split_options
     from ..measure.sampler import crews_for
-    from ..measure.side import Side
     from ..profiling.profiling import Profiling, parse_variants
     from ..profiling.source import parse_source
     from ..report.model import FAILURES
@@ -71,7 +71,7 @@ def profile_command(
         raise InputError("the model, -o and --emit-config each need a file of their own")
     with (
         ConsoleListener() as listener,
-        crews_for([Side()], settings, settings.processes) as (crew,),
+        crews_for([Codebase()], settings, settings.processes) as (crew,),
     ):
         profiling = Profiling(crew, source, settings, listener)
         if emit_config:
@@ -83,15 +83,14 @@ def profile_command(
     for each in profile.results:
         if each.status in FAILURES:
             tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
-    for line in [
-        *(f"warning: {note}" for note in profile.notes),
-        *[f"saved {output}"] * (output in files),
-    ]:
-        tell(line)
+    for note in profile.notes:
+        tell(f"warning: {note}")
+    if output in files:
+        tell(f"saved {output}")
     return exit_code_of(profile)
 
 
-def _write_config(path: Path, source: "Source", outline: dict[str, Any]) -> str:
+def _write_config(path: Path, source: "Source", outline: Outline) -> str:
     from ..profiling.emitting import config_text, unmatched_calls
 
     unmatched = f"no benchmark fits these calls: {unmatched_calls(outline)}"
@@ -99,4 +98,4 @@ def _write_config(path: Path, source: "Source", outline: dict[str, Any]) -> str:
         why = unmatched if outline["unmatched"] else "no call was seen; TorchScript hides them"
         return f"warning: {path} was not written: {why}"
     write_text(path, config_text(source.name, outline))
-    return f"saved {path}" + f"; {unmatched}" * bool(outline["unmatched"])
+    return f"saved {path}; {unmatched}" if outline["unmatched"] else f"saved {path}"

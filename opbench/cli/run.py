@@ -48,6 +48,7 @@ def run_command(
 ) -> int:
     """Check and time the bundled benchmarks, or those in PATH."""
     from ..formats.writers.text import Style
+    from ..runner.options import parse_run_options
     from ..runner.run import Run
     from .progress import ConsoleListener
 
@@ -56,15 +57,16 @@ def run_command(
             paths, {k: v for k, v in given.items() if k not in _NOT_FOR_LISTING}, list_tests
         )
     output = output or given["resume"] or new_report_path()
+    parsed = parse_run_options(paths, output, given)
     with ConsoleListener() as listener:
-        running = Run(paths, output, given, listener)
+        run = Run(parsed, listener)
         try:
-            with running:
-                style = Style(running.settings.num_runs, peak_memory, report_aibench)
-                report = _measure(running, format_name, style)
+            with run:
+                style = Style(parsed.settings.num_runs, peak_memory, report_aibench)
+                report = _measure(run, format_name, style)
         finally:
-            if running.file.is_saved:
-                state = "" if running.header.complete else " (incomplete)"
+            if run.file.is_saved:
+                state = "" if run.header.complete else " (incomplete)"
                 listener.note(f"saved {output}{state}")
     return exit_code_of(report)
 
@@ -83,12 +85,12 @@ def exit_code_of(report: "Report") -> int:
     return exit_codes.OK if report.shards and report.shards.of > 1 else exit_codes.UNDECIDED
 
 
-def _measure(running: "Run", format_name: str | None, style: "Style") -> "Report":
+def _measure(run: "Run", format_name: str | None, style: "Style") -> "Report":
     from ..formats.writers import render, text
     from ..report.model import FAILURES
 
-    pending, whole = text.heading(running.header.tag), []
-    for group in running.groups():
+    pending, whole = text.heading(run.header.tag), []
+    for group in run.groups():
         if format_name in (None, "text"):
             emit(pending + text.blocks(group, style))
             pending = ""
@@ -96,9 +98,9 @@ def _measure(running: "Run", format_name: str | None, style: "Style") -> "Report
         for each in group:
             if each.status in FAILURES:
                 tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
-    report = running.header.model_copy(update={"results": whole or running.summaries})
+    report = run.header.model_copy(update={"results": whole or run.summaries})
     if format_name == "json":
-        for chunk in running.file.chunks():
+        for chunk in run.file.chunks():
             emit(chunk.decode())
     elif format_name != "text":
         emit(render(report, format_name or "table"))

@@ -14,6 +14,7 @@ import torch
 
 from ..suite.benchmark import Benchmark, Skip, Timed, variant
 from ..suite.case import case_name
+from ..suite.catalogue import Direction, ListedCase, ListedCases
 from ..suite.filters import Filter, needs_cuda
 from ..suite.registry import register
 from .base import TorchBenchmarkBase
@@ -29,7 +30,7 @@ Tagged = tuple[dict[str, Any], list[str]]
 class Adapted(Benchmark):
     original: ClassVar[Any]  # a TorchBenchmarkBase class
     listed: ClassVar[Mapping[str, Any]]  # its row of an op_list, if it came from one
-    direction: ClassVar[str]
+    direction: ClassVar[Direction]
     # By their text and not their position, which may differ between processes.
     configs: ClassVar[dict[str, Tagged]]
 
@@ -63,7 +64,7 @@ class Adapted(Benchmark):
         return Timed(call, None, clear if is_sparse else None, lambda: [x.grad for x in leaves])
 
     @classmethod
-    def list_cases(cls, keep: Filter) -> dict[str, Any]:
+    def list_cases(cls, keep: Filter) -> ListedCases:
         """The cases to run, and the tags of every operator whose name is known by then."""
         known: dict[str, dict[str, None]] = {}
         cases = []
@@ -91,9 +92,9 @@ class Adapted(Benchmark):
         return {"cases": cases, "tags": {name: list(tags) for name, tags in known.items()}}
 
     @classmethod
-    def _cases_of(cls, module: TorchBenchmarkBase, key: str, can_run: bool) -> list[dict[str, Any]]:
+    def _cases_of(cls, module: TorchBenchmarkBase, key: str, can_run: bool) -> list[ListedCase]:
         values, tags = cls.configs[key]
-        cases = []
+        cases: list[ListedCase] = []
         for index in range(module._auto_set_calls + 1):
             suffix = {"bwd": index or "all"} if module._auto_set_calls else {}
             name = module.test_name(**_as_text(values), **suffix)

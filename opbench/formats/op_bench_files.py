@@ -66,7 +66,7 @@ def _row(result: Result, name: str) -> list[Any]:
     is_backward = result.direction == "backward"
     numbers = (result.median_us, text.peak_kb(result), text.bandwidth(result))
     return [
-        *("PyTorch", result.operator, name + BACKWARD_SUFFIX * is_backward),
+        *("PyTorch", result.operator, name + BACKWARD_SUFFIX if is_backward else name),
         *(next(iter(result.tags), ""), is_backward),
         *("" if number is None else f"{number:.6f}" for number in numbers),
     ]

@@ -6,26 +6,26 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 
-from ..analysis.environments import differences
 from ..analysis.matching import settled_without_timing
 from ..analysis.paired import CLEARING_TAIL, LOOKS, PAIRS_PER_LOOK, tail_across_suite
 from ..errors import InputError
-from ..measure.discovery import discover
-from ..measure.environment import add_provenance, describe_environment
+from ..measure.environment import add_provenance
 from ..measure.jobs import Job
 from ..measure.listener import Listener
-from ..measure.measurement import import_failures, own_share, restart_if_cluttered, tag_of
+from ..measure.options import as_request
+from ..measure.plan import Finder, make_plans
 from ..measure.sampler import Crew, Sampler, Slot, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, worst_first
+from ..report.environment import differences
 from ..report.model import Report, Result, Shards
 from ..suite.case import Case, CaseKey
-from ..suite.catalogue import Catalogue
-from ..suite.selection import Selection, Suite, read_suite, select_cases
+from ..suite.selection import Selection
 from .bisecting import blamed_on_head
-from .sides import ReadySide
+from .sides import Side
 from .trial import Trial
 
 # Sixteen samples are at least 32 calls, so three pairs rarely miss one slow call in 20.
@@ -51,7 +51,7 @@ class Policy:
 
 class Gate:
     def __init__(
-        self, sides: list[ReadySide], settings: Settings, policy: Policy, listener: Listener
+        self, sides: list[Side], settings: Settings, policy: Policy, listener: Listener
     ) -> None:
         self._sides, self._settings, self._policy = sides, settings, policy
         self._listener = listener
@@ -93,13 +93,16 @@ class Gate:
         rows = [trial.row() for trial in self._screened]
         rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
         before, after = (
-            Origin(label=ready.side.label, environment=report.environment, results=report.results)
-            for ready, report in zip(self._sides, self.reports(), strict=True)
+            Origin(label=side.label, environment=report.environment, results=report.results)
+            for side, report in zip(self._sides, self.reports(), strict=True)
         )
         return Comparison(
             before=before,
             after=after,
+            complete=self._headers[1].complete,
             strict=self._policy.strict,
+            threshold=self._policy.threshold,
+            flags=as_request(Selection(), self._settings)["options"],
             differences=differences(before.environment, after.environment),
             notes=self._notes,
             shards=self._shards,
@@ -108,48 +111,30 @@ class Gate:
         )
 
     def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
-        return crews_for([ready.side for ready in self._sides], self._settings, PAIRS_PER_LOOK)
+        return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_LOOK)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
-        suites = self._suites(crews)
-        whole = select_cases(suites, selection)
-        cases, self._shards = own_share(whole, selection)
-        if self._sides[0].borrows_config:  # its thresholds would be head's
-            cases[0] = [replace(case, threshold=None) for case in cases[0]]
-        threads, threshold = self._settings.threads, self._policy.threshold
-        for side, ready in enumerate(self._sides):
-            environment = describe_environment(whole[side], self._settings)
-            self._headers[side].environment = environment | {
-                "git": ready.git,
-                "side": ready.side.label,
-            }
-            self._headers[side].tag = tag_of(selection)
-            self._headers[side].shards = self._shards
-            self._import_failures[side] = import_failures(
-                suites[side].catalogue, selection, threads
-            )
-        self._record_provenance(crews)
+        finders = [
+            Finder(crew[0], side.selection, partial(blamed_on_head, side is self._sides[1]))
+            for side, crew in zip(self._sides, crews, strict=True)
+        ]
+        plans = make_plans(finders, selection, self._listener)
+        self._headers = [plan.header for plan in plans]
+        self._import_failures = [plan.import_failures for plan in plans]
+        self._shards = plans[0].header.shards
+        for side, plan in zip(self._sides, plans, strict=True):
+            plan.header.environment |= {"git": side.git, "side": side.label}
+            _require_no_leak(side, plan.leak)
+            for file, reason in plan.broken.items():
+                self._notes.append(f"{side.label} cannot import {file}: {reason}")
         if not selection.paths and self._runs_the_same_files():
             raise InputError(
                 "both sides would run the same bundled benchmarks; give a PATH to yours"
             )
-        for crew, own_cases in zip(crews, cases, strict=True):
-            restart_if_cluttered(crew[0], own_cases)
-        return [Trial(slot, self._settings, threshold) for slot in _slots(*cases)]
-
-    def _suites(self, crews: list[Crew]) -> list[Suite]:
-        catalogues = [
-            discover(crew[0], ready.selection) if ready.has_benchmarks else Catalogue()
-            for ready, crew in zip(self._sides, crews, strict=True)
-        ]
-        suites = []
-        for ready, own, other in zip(self._sides, catalogues, catalogues[::-1], strict=True):
-            own.elsewhere = set(other.operators)
-            for file, reason in own.broken.items():
-                self._notes.append(f"{ready.side.label} cannot import {file}: {reason}")
-            with blamed_on_head(ready is self._sides[1]):
-                suites.append(read_suite(own, ready.selection, self._listener.warn))
-        return suites
+        base, head = (plan.cases for plan in plans)
+        if self._sides[0].borrows_config:  # Its thresholds would be head's.
+            base = [replace(case, threshold=None) for case in base]
+        return [Trial(slot, self._settings, self._policy.threshold) for slot in _slots(base, head)]
 
     def _confirm(self, budget: float) -> None:
         doubtful = [t for t in self._screened if t.evidence and t.evidence.verdict != "same"]
@@ -182,15 +167,19 @@ class Gate:
             yield from (trial_of[slot] for slot in group)
 
     def _record_provenance(self, crews: list[Crew]) -> None:
-        for ready, crew, header in zip(self._sides, crews, self._headers, strict=True):
-            if leak := add_provenance(header.environment, crew[0]):
-                raise InputError(f"{ready.side.label} is not running its own code: {leak}")
+        for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
+            _require_no_leak(side, add_provenance(header.environment, crew[0]))
 
     def _runs_the_same_files(self) -> bool:
-        """Although the sides are different places."""
-        base, head = (ready.side for ready in self._sides)
+        """Whether two different trees ended up importing the very same files."""
+        base, head = (side.codebase for side in self._sides)
         imported = [header.environment.get("imported_from") for header in self._headers]
         return base.python == head.python and base.root != head.root and imported[0] == imported[1]
+
+
+def _require_no_leak(side: Side, leak: str | None) -> None:
+    if leak:
+        raise InputError(f"{side.label} is not running its own code: {leak}")
 
 
 def _case_key(slot: Slot) -> CaseKey:

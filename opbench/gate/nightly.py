@@ -9,11 +9,10 @@ from typing import Any
 from .. import exit_codes
 from ..atomic import writable_target, write_text
 from ..errors import InputError
+from ..formats.baseline import BASELINE_FILE
 from ..git import commit_of
 from ..report.comparison import Comparison
 from ..text_files import read_text
-
-BASELINE_FILE = "accepted.json"
 
 _FORMAT = "opbench-baseline"
 _ACCEPTING = "`opbench nightly --accept`"

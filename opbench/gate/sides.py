@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..git import git_state
+from ..git import GitState, git_state
+from ..measure.codebase import CONTROLLER, Codebase
 from ..measure.listener import Listener
-from ..measure.side import CONTROLLER, Side
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
 from .build import build, find_project
@@ -16,17 +16,17 @@ from .specs import Spec, working_tree
 
 
 @dataclass(frozen=True)
-class ReadySide:
-    side: Side
-    selection: Selection  # with this side's own paths
-    has_benchmarks: bool  # false if none of the paths exists here
+class Side:
+    label: str
+    codebase: Codebase
+    selection: Selection | None  # It has this side's own paths, and is None if none exists here.
     borrows_config: bool
-    git: dict[str, object] | None
+    git: GitState | None
 
 
 def prepare_sides(
     specs: list[Spec], selection: Selection, no_build: bool, listener: Listener
-) -> list[ReadySide]:
+) -> list[Side]:
     tree = working_tree()
     places = [_place(spec, tree) for spec in specs]
     trees = {root for root, _ in places} | {tree for spec in specs if spec.kind == "git"}
@@ -34,7 +34,7 @@ def prepare_sides(
         [_in_each_side(path, places, trees) for path in given]
         for given in (selection.paths, selection.config)
     )
-    ready = []
+    sides = []
     for index, (spec, (root, cwd)) in enumerate(zip(specs, places, strict=True)):
         for path, found in zip(selection.paths + selection.config, paths + configs, strict=True):
             if not found[index].exists():
@@ -45,19 +45,21 @@ def prepare_sides(
             found[index if found[index].exists() else 1 - index] for found in configs
         )
         with blamed_on_head(index == 1):
-            side = _side(spec, root, cwd, no_build, listener)
-        ready.append(
-            ReadySide(
-                replace(side, foreign=tuple(str(other) for other in trees - {root})),
-                replace(selection, paths=own_paths, config=own_configs),
+            codebase = _codebase(spec, root, cwd, no_build, listener)
+        sides.append(
+            Side(
+                spec.label,
+                replace(codebase, foreign=tuple(str(other) for other in trees - {root})),
+                replace(selection, paths=own_paths, config=own_configs)
+                if own_paths or not paths
+                else None,
                 borrows_config=not all(found[index].exists() for found in configs),
-                has_benchmarks=bool(own_paths) or not paths,
                 git={"commit": spec.target, "dirty": False}
                 if spec.kind == "git"
                 else git_state(root),
             )
         )
-    return ready
+    return sides
 
 
 def _place(spec: Spec, tree: Path) -> tuple[Path, Path]:
@@ -85,10 +87,10 @@ def _in_each_side(path: Path, places: list[tuple[Path, Path]], trees: set[Path])
     return found
 
 
-def _side(spec: Spec, root: Path, cwd: Path, no_build: bool, listener: Listener) -> Side:
+def _codebase(spec: Spec, root: Path, cwd: Path, no_build: bool, listener: Listener) -> Codebase:
     cwd = cwd if cwd.is_dir() else root
     if spec.kind == "python":  # what it has installed is the point, so nothing goes ahead of that
-        return Side(spec.label, spec.target, library=None, root=str(root), cwd=str(cwd))
+        return Codebase(spec.target, library=None, root=str(root), cwd=str(cwd))
     project = find_project(root, cwd)
     folders = [cwd, *([project / "src", project] if project else []), root / "src", root]
     if project and not no_build:
@@ -99,8 +101,7 @@ def _side(spec: Spec, root: Path, cwd: Path, no_build: bool, listener: Listener)
             raise InputError(f"cannot build {spec.label}: {error}") from None
         folders.insert(0, built)
     own_opbench = [each / "opbench" for each in folders if (each / "opbench/kernels").is_dir()]
-    return Side(
-        spec.label,
+    return Codebase(
         library=(str(own_opbench[0]),) if own_opbench else CONTROLLER,
         root=str(root),
         cwd=str(cwd),

@@ -7,15 +7,15 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from ..atomic import write_text
 from ..errors import InputError
+from ..formats.baseline import BASELINE_FILE
 from ..formats.readers import load_any
-from ..gate.nightly import BASELINE_FILE
-from ..report.environment import commit_in
+from ..report.comparability import comparable_group, conditions_of
+from ..report.environment import Environment, commit_in
 from ..report.model import FAILURES, Identified, Report, Result
 
 CACHE_FILE = ".opbench-summaries.json"
@@ -29,7 +29,7 @@ class Summary(BaseModel):
     problem: str | None = None
     time: str | None = None
     commit: str | None = None
-    environment: dict[str, Any] = {}
+    environment: Environment = {}
     series: list[int] = []  # indices of the cache's
     us: list[float | None] = []
     failures: dict[int, str] = {}
@@ -96,12 +96,12 @@ def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> 
         return Summary(stamp=stamp)
     results = [result for result in report.results if result.status != "skipped"]
     series = [numbers.setdefault(_key_of(report, result), len(numbers)) for result in results]
-    time, environment = report.environment.get("time"), dict(report.environment)
-    for bulky in ("imported_from", "machines"):
-        environment.pop(bulky, None)
+    environment = report.environment.copy()
+    environment.pop("imported_from", None)  # These two are bulky.
+    environment.pop("machines", None)
     return Summary(
         stamp=stamp,
-        time=time if isinstance(time, str) else None,
+        time=environment.get("time"),
         commit=commit_in(report.environment),
         environment=environment,
         series=series,
@@ -115,12 +115,6 @@ def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> 
 
 
 def _key_of(report: Report, result: Result) -> str:
-    """Not the host's name, which a CI service makes up anew every night."""
-    machine = [
-        report.cpu_of(result) or "an unknown machine",
-        result.ran.get("gpu"),
-        "another tool's method" if report.method is None else f"method {report.method}",
-        report.environment.get("cold_cache") and "cold caches",
-    ]
+    """The host's name is not part of it, since a CI service makes one up every night."""
     identity = {name: getattr(result, name) for name in Identified.model_fields}
-    return json.dumps(identity | {"machine": ", ".join(map(str, filter(None, machine)))})
+    return json.dumps(identity | {"machine": comparable_group(conditions_of(report, result))})

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
-from ..suite.catalogue import Catalogue, Listing, Operator
+from ..suite.catalogue import Catalogue, Listing, Operator, OperatorSpec
 from ..suite.selection import Selection
 from ..suite.sources import find_sources
+from ..worker.protocol import ListCases, Load
 from .process import IMPORT_GRACE, Failure, Worker
 
 
@@ -21,7 +21,7 @@ def discover(worker: Worker, selection: Selection) -> Catalogue:
         except Failure as failure:
             catalogue.broken[source] = _explained(failure, worker)
             continue
-        catalogue.bundled_configs = found["configs"] and Path(found["configs"])
+        catalogue.bundled_configs = Path(found["configs"]) if found["configs"] else None
         _add_operators(catalogue, source, found["operators"])
         for key, file in found["listing"].items():
             if key not in listing or file == source:
@@ -29,11 +29,11 @@ def discover(worker: Worker, selection: Selection) -> Catalogue:
     for key, (source, file) in {} if selection.config else listing.items():
         try:
             worker.require(source)
-            found = worker.ask("list_cases", IMPORT_GRACE, key=key, keep=asdict(selection.filter))
+            listed = worker.ask(ListCases(key, asdict(selection.filter)), IMPORT_GRACE)
         except Failure as failure:
             catalogue.broken[file] = _explained(failure, worker)
         else:
-            catalogue.listings.append(Listing(key, source, file, **found))
+            catalogue.listings.append(Listing(key, source, file, **listed))
     worker.take_output()
     return catalogue
 
@@ -44,7 +44,7 @@ def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
     for source in sources:
         lacking = [worker for worker in workers if source not in worker.sources]
         for worker in lacking:
-            worker.send("load", source=source)
+            worker.send(Load(source))
         for worker in lacking:
             try:
                 worker.finish_loading(source)
@@ -52,7 +52,7 @@ def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
                 continue
 
 
-def _add_operators(catalogue: Catalogue, source: str, descriptions: list[dict[str, Any]]) -> None:
+def _add_operators(catalogue: Catalogue, source: str, descriptions: list[OperatorSpec]) -> None:
     names = [description["name"] for description in descriptions]
     for description in descriptions:
         operator = Operator(source=source, **description)

@@ -1,18 +1,19 @@
-"""The `environment` of a report."""
+"""Gathers the `environment` of a report."""
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from .. import __version__
 from ..git import git_state
+from ..report.environment import Environment
 from ..suite.case import Case
+from ..worker.protocol import DescribeImports
 from .machine import machine_facts
 from .process import Failure, Worker
 from .settings import Settings
 
 
-def describe_environment(cases: list[Case], settings: Settings) -> dict[str, Any]:
+def describe_environment(cases: list[Case], settings: Settings) -> Environment:
     """Everything that is known before measuring."""
     home = Path(cases[0].operator.file).parent if cases else Path.cwd()
     return {
@@ -26,13 +27,15 @@ def describe_environment(cases: list[Case], settings: Settings) -> dict[str, Any
     }
 
 
-def add_provenance(environment: dict[str, Any], worker: Worker) -> str | None:
+def add_provenance(environment: Environment, worker: Worker) -> str | None:
     """Adds what the worker has imported so far. Returns what leaked in from another side."""
     try:
-        found = worker.ask("provenance")
+        found = worker.ask(DescribeImports())
     except Failure:
         return None
     environment["versions"] |= found["versions"]
     environment["imported_from"] |= found["imported_from"]
-    leak: str | None = found["leak"]
-    return leak
+    environment["variables"] = found["variables"]
+    if found["cpu_capability"]:
+        environment["cpu_capability"] = found["cpu_capability"]
+    return found["leak"]

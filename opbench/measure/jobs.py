@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,11 +11,14 @@ from typing import Any
 from ..report.model import Check, ProcessSamples, Result, Status
 from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
+from ..worker import protocol
 from .process import IMPORT_GRACE, Failure, Worker
 from .settings import Settings
 
 _AFTERMATH_SECONDS = 0.002  # of setting up again: freeing the old inputs, and one batch
 _COMPILE_GRACE = 300.0  # seconds on top of --timeout
+
+_UNPREPARED = protocol.Prepared(inputs={}, ran={}, bytes_moved=None, compile_seconds=None)
 
 _numbers = itertools.count()
 
@@ -27,19 +31,36 @@ class Series:
     lead_in: bool
     us: list[float] = field(default_factory=list)
     every_call_us: list[float] = field(default_factory=list)
+    metrics: dict[str, list[float]] = field(default_factory=dict)
+
+    def add(self, sample: protocol.Sample) -> None:
+        self.us.append(sample["us"])
+        self.every_call_us.append(sample["every_call_us"])
+        for name, value in sample["metrics"].items():
+            self.metrics.setdefault(name, []).append(value)
+
+    def to_record(self) -> ProcessSamples:
+        return ProcessSamples(
+            calls=self.calls,
+            us=[_rounded(us) for us in self.us],
+            mean_us=_rounded(statistics.fmean(self.every_call_us)),
+            metrics={name: _rounded(statistics.median(own)) for name, own in self.metrics.items()},
+        )
 
 
 @dataclass(eq=False)
 class Job:
     case: Case
-    variant: str
+    variant: str | None  # None stands for the loop that measures the case's bandwidth limit.
     number: int = field(default_factory=lambda: next(_numbers))
     status: Status = "ok"
     reason: str | None = None
     check: Check | None = None  # None until it has been looked at
     detail: str = ""
     printed: str = ""
-    facts: dict[str, Any] = field(default_factory=dict)
+    prepared: protocol.Prepared | None = None
+    peak_bytes: int | None = None
+    limit_us: float | None = None
     call_us: float = 0  # the warm-up's estimate
     effort: int = 1  # multiplies its samples
     lifetime: int = 1  # the fewest calls before it is set up again
@@ -59,14 +80,7 @@ class Job:
         self.series = []
 
     def to_result(self, settings: Settings) -> Result:
-        samples = [
-            ProcessSamples(
-                calls=series.calls,
-                us=[_rounded(us) for us in series.us],
-                mean_us=_rounded(sum(series.every_call_us) / len(series.us)),
-            )
-            for series in self.series
-        ]
+        assert self.variant is not None
         return Result(
             operator=self.case.operator.name,
             name=self.case.name,
@@ -78,12 +92,14 @@ class Job:
             status=self.status,
             reason=self.reason,
             check=self.check or "unchecked",
-            samples=samples,
+            samples=[series.to_record() for series in self.series],
             tags=list(self.case.tags),
             threshold=self.case.threshold,
             only_variant=len(self.case.operator.variants) == 1,
             detail=self.detail or None,
-            **self.facts,
+            peak_bytes=self.peak_bytes,
+            limit_us=self.limit_us,
+            **(self.prepared or _UNPREPARED),
         )
 
 
@@ -102,7 +118,7 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, no_reference: dict[
         worker.jobs.add(job.number)
         if job.check is None:
             _check(job, worker)
-        call_us = worker.ask("warm_up", job=job.number, cpu=cpu, least_calls=least_calls)
+        call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls))
         job.call_us = min(job.call_us or call_us, call_us)
     except Failure as failure:
         job.fail(failure)
@@ -115,7 +131,7 @@ def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
     try:
         _prepare(job, worker)
         if (calls := job.series[0].calls) > 1:
-            worker.ask("sample", job=job.number, cpu=cpu, calls=calls, lead_in=False)
+            worker.ask(protocol.TakeSample(job.number, cpu, calls, lead_in=False))
     except Failure as failure:
         job.fail(failure)
     worker.take_output()
@@ -125,22 +141,17 @@ def measure_peak_memory(job: Job, worker: Worker) -> None:
     """After the samples, which it would slow. If it fails, they still stand."""
     with suppress(Failure):
         if job.is_alive and job.number in worker.jobs:
-            job.facts["peak_bytes"] = worker.ask("peak_memory", job=job.number)
+            job.peak_bytes = worker.ask(protocol.MeasurePeak(job.number))
     worker.take_output()
 
 
 def _prepare(job: Job, worker: Worker) -> None:
     started = time.monotonic()
-    found = worker.ask(
-        "prepare",
-        0 if worker.settings.mode == "eager" else _COMPILE_GRACE,
-        job=job.number,
-        case=job.case.for_worker(),
-        variant=job.variant,
-        to_check=job.check is None,
-    )
-    # Only the first compilation is whole: later ones find its work in torch's cache.
-    job.facts = found | {name: job.facts[name] for name in job.facts.keys() & {"compile_seconds"}}
+    request = protocol.Prepare(job.number, job.case.for_worker(), job.variant, job.check is None)
+    prepared = worker.ask(request, 0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
+    if job.prepared:  # Only the first compilation is whole: later ones find its work in a cache.
+        prepared["compile_seconds"] = job.prepared["compile_seconds"]
+    job.prepared = prepared
     job.set_up_seconds = min(job.set_up_seconds, time.monotonic() - started + _AFTERMATH_SECONDS)
 
 
@@ -152,10 +163,11 @@ def _get_expected(job: Job, worker: Worker, no_reference: dict[Any, str]) -> str
     if is_eager and len(case.operator.variants) == 1:
         return "there is no other variant"
     trusted = REFERENCE if REFERENCE in case.operator.variants else job.variant
-    key = (worker.side, case.key, trusted)
+    assert trusted is not None
+    key = (worker.codebase, case.key, trusted)
     if worker.expected != key and key not in no_reference:
         try:
-            worker.ask("expect", case=case.for_worker(), variant=trusted)
+            worker.ask(protocol.Expect(case.for_worker(), trusted))
             worker.expected = key
         except Failure as failure:
             worker.expected = None
@@ -165,7 +177,8 @@ def _get_expected(job: Job, worker: Worker, no_reference: dict[Any, str]) -> str
 
 
 def _check(job: Job, worker: Worker) -> None:
-    job.check, job.reason = worker.ask("check", IMPORT_GRACE)
+    checked = worker.ask(protocol.CheckOutput(), IMPORT_GRACE)
+    job.check, job.reason = checked["check"], checked["reason"]
     if job.check == "failed" and job.variant == REFERENCE and worker.settings.mode == "eager":
         job.check, job.reason = "unchecked", f"the reference does not repeat itself: {job.reason}"
     if job.check == "failed":

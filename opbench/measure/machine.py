@@ -6,9 +6,10 @@ import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
+
+from ..report.environment import Environment
 
 CPUS = Path("/sys/devices/system/cpu")
 
@@ -34,7 +35,7 @@ def measuring_cpus() -> list[int]:
     return sorted(fastest, key=lambda cpu: (cpu < current, cpu))[:2]
 
 
-def machine_facts() -> dict[str, Any]:
+def machine_facts() -> Environment:
     return {
         "cpu": _cpu_model(),
         "architecture": platform.machine(),

@@ -1,28 +1,24 @@
-"""A run: one side, measured group by group."""
+"""Measures one codebase on this machine, group by group."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from ..errors import InputError
-from ..report.model import Report, Result, Shards
-from ..suite.benchmark import LIMIT
+from ..report.model import Result
 from ..suite.case import Case
-from ..suite.catalogue import Catalogue
-from ..suite.selection import Selection, read_suite, select_cases
-from ..suite.shards import cut, dealing_order, fingerprint
+from ..suite.selection import Selection
+from ..suite.shards import dealing_order
+from ..worker.protocol import ListUserFiles
 from ..worker.timing import SAMPLE_US
-from .discovery import discover
-from .environment import add_provenance, describe_environment
+from .codebase import Codebase
+from .environment import add_provenance
 from .jobs import Job
 from .listener import Listener
 from .options import as_request
-from .process import Failure, Worker
+from .plan import Finder, make_plans
+from .process import Failure
 from .sampler import Crew, Sampler, Slot, crews_for
 from .settings import Settings
-from .side import Side
-
-IMPORT_VARIANT = "import"  # of the result that stands for a file that would not import
 
 _START_SECONDS = 1.0
 
@@ -34,28 +30,18 @@ class Measurement:
         self, crew: Crew, selection: Selection, settings: Settings, listener: Listener
     ) -> None:
         self._crew, self.settings, self._listener = crew, settings, listener
-        catalogue = discover(crew[0], selection)
-        suite = read_suite(catalogue, selection, listener.warn)
-        whole = select_cases([suite], selection)
-        (self.cases,), shards = own_share(whole, selection)
-        self._suite, self._schedule = whole, settings.schedule()
-        self.header = Report(
-            complete=False,
-            tag=tag_of(selection),
-            environment=describe_environment(whole[0], settings),
-            request=as_request(selection, settings),
-            shards=shards,
-        )
-        for file, reason in catalogue.broken.items():
+        (plan,) = make_plans([Finder(crew[0], selection)], selection, listener)
+        self.header, self.import_failures = plan.header, plan.import_failures
+        self.suite, self.cases = plan.suite, plan.cases
+        self.header.request = as_request(selection, settings)
+        self._schedule = settings.schedule()
+        for file, reason in plan.broken.items():
             listener.warn(f"cannot import {file}: {reason}")
         if namesake := next((case for case in self.cases if case.namesake > 1), None):
             listener.warn(
                 f"different benchmarks share names, such as {namesake.name}; "
                 f"the later ones are reported as the variant {namesake.label_of('torch')} and so on"
             )
-        self.import_failures = import_failures(catalogue, selection, settings.threads)
-        add_provenance(self.header.environment, crew[0])
-        restart_if_cluttered(crew[0], self.cases)
 
     @property
     def result_count(self) -> int:
@@ -70,22 +56,17 @@ class Measurement:
         sampling = self._job_count * len(self._crew) * self._schedule.seconds(SAMPLE_US / 2)
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
-    @property
-    def suite(self) -> list[Case]:
-        """Every case, of every shard, finished or not."""
-        return self._suite[0]
-
     def unfinished_shards(self, count: int) -> list[int]:
         left = {case.key for case in self.cases}
-        keys = enumerate(dealing_order(self._suite))
+        keys = enumerate(dealing_order([self.suite]))
         return sorted({index % count + 1 for index, key in keys if key in left})
 
     def user_files(self) -> list[str]:
-        """Those that the selected benchmarks import."""
+        """The files of the user's own that the selected benchmarks import."""
         try:
-            for source in dict.fromkeys(case.operator.source for case in self._suite[0]):
+            for source in dict.fromkeys(case.operator.source for case in self.suite):
                 self._crew[0].require(source)
-            return list(self._crew[0].ask("user_files"))
+            return self._crew[0].ask(ListUserFiles())
         except Failure as failure:
             raise InputError(f"cannot import the benchmarks again: {failure.reason}") from None
 
@@ -100,11 +81,11 @@ class Measurement:
         sampler = Sampler([self._crew], self.settings, self._schedule, self._listener)
         shown = set()
         for group in sampler.measure(map(_slots_of, self.cases), with_peaks=True):
-            jobs = [job for (job,) in group if job and job.variant != LIMIT]
-            limits = {job.case.key: job.best_us for (job,) in group if job and job.variant == LIMIT}
+            jobs = [job for (job,) in group if job and job.variant is not None]
+            limits = {job.case.key: job.best_us for (job,) in group if job and job.variant is None}
             add_provenance(self.header.environment, self._crew[0])
             for job in jobs:
-                job.facts["limit_us"] = limits.get(job.case.key)
+                job.limit_us = limits.get(job.case.key)
                 if job.printed.strip() and job.printed not in shown:
                     shown.add(job.printed)
                     self._listener.note(f"{job.case.name} [{job.variant}] printed:\n{job.printed}")
@@ -115,46 +96,8 @@ class Measurement:
 def start_measurement(
     selection: Selection, settings: Settings, listener: Listener
 ) -> Iterator[Measurement]:
-    with crews_for([Side()], settings, settings.processes) as (crew,):
+    with crews_for([Codebase()], settings, settings.processes) as (crew,):
         yield Measurement(crew, selection, settings, listener)
-
-
-def own_share(
-    sides: list[list[Case]], selection: Selection
-) -> tuple[list[list[Case]], Shards | None]:
-    if (shard := selection.shard) is None:
-        return sides, None
-    return cut(sides, shard), Shards(of=shard.of, numbers=[shard.number], suite=fingerprint(sides))
-
-
-def tag_of(selection: Selection) -> str:
-    return "None" if selection.filter.test_name else ",".join(selection.filter.tag_filter)
-
-
-def import_failures(catalogue: Catalogue, selection: Selection, threads: int) -> list[Result]:
-    """What a broken file holds is unknown, so it is a failure unless all that was named is here."""
-    keep, is_later_shard = selection.filter, selection.shard and selection.shard.number > 1
-    has_all_named = keep.operators and set(keep.operators) <= set(catalogue.operator_names())
-    if has_all_named or keep.test_name or is_later_shard:
-        return []
-    return [
-        Result(
-            operator=Path(file).name,
-            name=Path(file).name,
-            params={"folder": Path(file).parent.name},
-            variant=IMPORT_VARIANT,
-            threads=threads,
-            status="error",
-            reason=f"cannot import {file}: {reason}",
-        )
-        for file, reason in catalogue.broken.items()
-    ]
-
-
-def restart_if_cluttered(worker: Worker, cases: list[Case]) -> None:
-    """The worker that listed the files must not differ from the others by what it imported."""
-    if worker.sources != {case.operator.source for case in cases}:
-        worker.stop()
 
 
 def _has_limit(case: Case) -> bool:
@@ -162,5 +105,5 @@ def _has_limit(case: Case) -> bool:
 
 
 def _slots_of(case: Case) -> list[Slot]:
-    limit = [Job(case, LIMIT, check="unchecked")] if _has_limit(case) else []
+    limit = [Job(case, None, check="unchecked")] if _has_limit(case) else []
     return [(job,) for job in (*(Job(case, variant) for variant in case.variants), *limit)]

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, unknown
+from ..names import split_names
+from ..report.model import StoredRequest
 from ..suite.filters import Filter
 from ..suite.selection import Selection
 from ..suite.shards import parse_shard
@@ -30,7 +32,7 @@ def split_options(paths: Iterable[Any], options: Mapping[str, Any]) -> tuple[Sel
         raise TypeError(unknown("option", name, known))
     given = given_options(options)
     for name in given.keys() & {"operators", "tag_filter", "variants"}:
-        given[name] = _names(name, given[name])
+        given[name] = split_names(f"--{name.replace('_', '-')}", given[name])
     given["config"] = tuple(map(Path, _several(given.get("config", ()))))
     given["set"] = _assignments(given.get("set", ()))
     if "shard" in given:
@@ -58,7 +60,7 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_request(selection: Selection, settings: Settings) -> dict[str, Any]:
+def as_request(selection: Selection, settings: Settings) -> StoredRequest:
     """The paths and the options that differ from the defaults, as plain data to run again from."""
     options = {
         name: getattr(part, name)
@@ -78,23 +80,8 @@ def as_request(selection: Selection, settings: Settings) -> dict[str, Any]:
     return {"paths": paths, "options": json.loads(json.dumps(options))}
 
 
-def measuring_options(request: dict[str, Any] | None) -> dict[str, Any]:
-    """Those of a stored request that change what a time means, unlike the limits."""
-    options = (request or {}).get("options")
-    limits = ("timeout", "group_memory", "max_memory")
-    given = options.items() if isinstance(options, dict) else ()
-    return {name: value for name, value in given if name in _MEASURING and name not in limits}
-
-
 def _several(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value)
-
-
-def _names(option: str, value: Any) -> tuple[str, ...]:
-    names = [name.strip() for item in _several(value) for name in item.split(",")]
-    if not any(names):  # often an unset shell variable, which must not mean "everything"
-        raise InputError(f"--{option.replace('_', '-')} is empty")
-    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def _assignments(value: Any) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +15,16 @@ import psutil
 from ..errors import InputError
 from ..report.model import Status
 from ..worker import protocol
+from ..worker.protocol import Answer
+from ..worker.provenance import ALLOCATOR_DEFAULTS, THREAD_VARIABLES
+from .codebase import CONTROLLER, Codebase
 from .machine import sweep_bytes
 from .settings import Settings
-from .side import CONTROLLER, Side
 
 MIB = 2**20
 IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
 
 _LAUNCHER = Path(protocol.__file__).with_name("launch.py")
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-# Left alone, glibc moves these limits with each block freed, so whether an output costs page
-# faults would depend on which cases ran before.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(256 * MIB)}
 _IN_WORKER = "OPBENCH_WORKER"
 _WATCH_INTERVAL_MS = 50
 _OUTPUT_KEPT = 4000
@@ -36,18 +33,21 @@ _OUTPUT_KEPT = 4000
 class Failure(Exception):
     """A request that did not succeed, with the status and reason to put in its result."""
 
-    def __init__(self, status: Status, reason: str, detail: str = "") -> None:
+    def __init__(
+        self, status: Status, reason: str, detail: str = "", bad_input: str | None = None
+    ) -> None:
         super().__init__(reason)
         self.status, self.reason, self.detail = status, reason, detail
+        self.bad_input = bad_input  # It is the bare message, if the worker raised an InputError.
 
 
 class Worker:
     """Starts on first use, and again after a crash. Between requests it is kept stopped, so that
     threads which spin after a call cannot disturb another worker's sample."""
 
-    def __init__(self, side: Side, settings: Settings) -> None:
-        self.side, self.settings = side, settings
-        self._memory_limit = (
+    def __init__(self, codebase: Codebase, settings: Settings) -> None:
+        self.codebase, self.settings = codebase, settings
+        self._max_memory = (
             settings.max_memory or 0
         ) * MIB or 0.8 * psutil.virtual_memory().available
         self._process: subprocess.Popen[bytes] | None = None
@@ -57,23 +57,24 @@ class Worker:
         self.jobs: set[int] = set()
         self.expected: object = None
 
-    def ask(self, do: str, grace: float = 0, **arguments: Any) -> Any:
-        self.send(do, **arguments)
-        return self.receive(grace)
+    def ask(self, request: protocol.Request[Answer], grace: float = 0) -> Answer:
+        self.send(request)
+        answer: Answer = self.receive(grace)
+        return answer
 
-    def send(self, do: str, **arguments: Any) -> None:
+    def send(self, request: protocol.Request[Any]) -> None:
         if self._process is None:
             self._start()
         self._signal(signal.SIGCONT)
-        with suppress(BrokenPipeError):  # `receive` finds out why
-            message = memoryview(protocol.encode({"do": do, **arguments}))
+        with suppress(BrokenPipeError):  # `receive` finds out why.
+            message = memoryview(protocol.encode_request(request))
             while message:
                 message = message[os.write(self._requests, message) :]
 
     def receive(self, grace: float = 0) -> Any:
         """`grace` is time allowed beyond the timeout, for a step that may import torch."""
         try:
-            reply = protocol.decode(self._read_line(self.settings.timeout + grace))
+            reply = protocol.decode_reply(self._read_line(self.settings.timeout + grace))
         except BaseException as error:
             self.stop()
             if isinstance(error, ValueError):
@@ -83,19 +84,19 @@ class Worker:
         if "skip" in reply:
             raise Failure("skipped", reply["skip"])
         if "error" in reply:
-            raise Failure("error", reply["error"], reply["traceback"])
+            raise Failure("error", reply["error"], reply["traceback"], reply["bad_input"])
         return reply["ok"]
 
-    def load(self, source: str) -> Any:
-        self.send("load", source=source)
+    def load(self, source: str) -> protocol.Loaded:
+        self.send(protocol.Load(source))
         return self.finish_loading(source)
 
     def require(self, source: str) -> None:
         if source not in self.sources:
             self.load(source)
 
-    def finish_loading(self, source: str) -> Any:
-        found = self.receive(IMPORT_GRACE)
+    def finish_loading(self, source: str) -> protocol.Loaded:
+        found: protocol.Loaded = self.receive(IMPORT_GRACE)
         self.sources.add(source)
         self.take_output()
         return found
@@ -131,35 +132,35 @@ class Worker:
             raise InputError(
                 'a benchmark file must call opbench.run under `if __name__ == "__main__":`'
             )
-        their_requests, self._requests = os.pipe()
-        self._replies, their_replies = os.pipe()
-        self._prints, their_prints = os.pipe()
-        config = {
-            "requests": their_requests,
-            "replies": their_replies,
+        child_requests, self._requests = os.pipe()
+        self._replies, child_replies = os.pipe()
+        self._prints, child_prints = os.pipe()
+        config: protocol.Startup = {
+            "requests": child_requests,
+            "replies": child_replies,
             "parent": os.getpid(),
             "threads": self.settings.threads,
             "mode": self.settings.mode,
             "sweep_bytes": sweep_bytes() if self.settings.cold_cache else 0,
-            "controller": CONTROLLER,
-            "side": asdict(self.side),
+            "controller": list(CONTROLLER),
+            "imports": self.codebase.for_worker(),
         }
-        threads = dict.fromkeys(_THREAD_VARIABLES, str(self.settings.threads))
+        threads = dict.fromkeys(THREAD_VARIABLES, str(self.settings.threads))
         try:
             self._process = subprocess.Popen(
-                [self.side.python, _LAUNCHER, json.dumps(config)],
+                [self.codebase.python, _LAUNCHER, json.dumps(config)],
                 stdin=subprocess.DEVNULL,
-                stdout=their_prints,
-                stderr=their_prints,
-                pass_fds=(their_requests, their_replies),
-                cwd=self.side.cwd,
-                env={**_ALLOCATOR, **os.environ, **threads, _IN_WORKER: "1"},
+                stdout=child_prints,
+                stderr=child_prints,
+                pass_fds=(child_requests, child_replies),
+                cwd=self.codebase.cwd,
+                env={**ALLOCATOR_DEFAULTS, **os.environ, **threads, _IN_WORKER: "1"},
                 process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
             )
         except OSError as error:
-            raise InputError(f"cannot start {self.side.python}: {error.strerror}") from None
+            raise InputError(f"cannot start {self.codebase.python}: {error.strerror}") from None
         finally:
-            for descriptor in (their_requests, their_replies, their_prints):
+            for descriptor in (child_requests, child_replies, child_prints):
                 os.close(descriptor)
 
     def _signal(self, number: int) -> None:
@@ -194,8 +195,8 @@ class Worker:
         assert self._process
         if (code := self._process.poll()) is not None:
             raise Failure("error", _cause_of_death(code), self.take_output())
-        if self.memory() > self._memory_limit:
-            limit = self._memory_limit / MIB
+        if self.memory() > self._max_memory:
+            limit = self._max_memory / MIB
             raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
         if seconds_left <= 0:
             raise Failure("timeout", f"no answer within {allowed:g} s (--timeout)")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ..suite.benchmark import LIMIT
+from ..worker.protocol import Release, TakeSample
+from .codebase import Codebase
 from .discovery import load_together
 from .jobs import Job, Series, make_resident, measure_peak_memory, set_up_again
 from .listener import Listener
@@ -13,7 +14,6 @@ from .machine import measuring_cpus
 from .process import MIB, Failure, Worker
 from .schedule import Schedule, takes_part
 from .settings import Settings
-from .side import Side
 
 # The same variant of the same case on each side; None where a side lacks it.
 Slot = tuple[Job | None, ...]
@@ -24,8 +24,8 @@ _SHARED_BATCH_RATIO = 3
 
 
 @contextmanager
-def crews_for(sides: Sequence[Side], settings: Settings, size: int) -> Iterator[list[Crew]]:
-    crews = [[Worker(side, settings) for _ in range(size)] for side in sides]
+def crews_for(codebases: Sequence[Codebase], settings: Settings, size: int) -> Iterator[list[Crew]]:
+    crews = [[Worker(each, settings) for _ in range(size)] for each in codebases]
     try:
         yield crews
     finally:
@@ -55,7 +55,7 @@ class Sampler:
                 self._make_resident(group)
             for slot in group if with_peaks else ():
                 for index, job, worker in self._turns(slot):
-                    if index == 0 and job.variant != LIMIT:
+                    if index == 0 and job.variant is not None:
                         measure_peak_memory(job, worker)
             for worker in self._workers:
                 self._release(worker)
@@ -142,20 +142,15 @@ class Sampler:
                 continue
             series = job.series[index]
             try:
-                us, every_call_us = worker.ask(
-                    "sample", job=job.number, cpu=cpu, calls=series.calls, lead_in=series.lead_in
-                )
+                series.add(worker.ask(TakeSample(job.number, cpu, series.calls, series.lead_in)))
             except Failure as failure:
                 job.fail(failure)
-            else:
-                series.us.append(us)
-                series.every_call_us.append(every_call_us)
             worker.take_output()
 
     def _release(self, worker: Worker) -> None:
         try:
             if worker.is_running:
-                worker.ask("release")
+                worker.ask(Release())
         except Failure:
             worker.stop()
         worker.jobs, worker.expected = set(), None

@@ -11,9 +11,10 @@ import torch
 from ..model_parts import REPLACED, WHOLE_MODEL
 from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.registry import register
+from ..worker.calling import call_once
 from ..worker.checking import repeats
 from ..worker.outputs import Incomparable, snapshot
-from . import accuracy, profiler, shapes
+from . import Outline, accuracy, profiler, shapes
 from .implementations import implementation_of
 from .workload import CHOOSING, OBSERVING, Step, Workload, time_on_each_engine, workload_of
 
@@ -65,7 +66,7 @@ class Model(Benchmark):
     def engines(self) -> dict[str, float]:
         return time_on_each_engine(self._source["model"])
 
-    def outline(self) -> dict[str, Any]:
+    def outline(self) -> Outline:
         workload = self._workload
         suite, unmatched = shapes.suite_of(workload.recording)
         steps = workload.steps(implementation_of("torch"))
@@ -94,14 +95,8 @@ class Model(Benchmark):
 
     def _output_of(self, variant: str, part: str) -> Any:
         timed = self._timed(variant, part)
-        assert timed.context
         torch.manual_seed(0)
-        with timed.context():
-            if timed.reset:
-                timed.reset()
-            output = timed.call()
-            output = timed.result() if timed.result else output
-        return snapshot(output)
+        return snapshot(call_once(timed))
 
     def _timed(self, variant: str, part: str | None = None) -> Timed:
         workload, implementation = self._workload, implementation_of(variant)

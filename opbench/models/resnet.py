@@ -18,7 +18,8 @@ class BasicBlock(nn.Module):
         self.conv1, self.bn1 = _conv_and_norm(before, after, 3, stride)
         self.relu = nn.ReLU()
         self.conv2, self.bn2 = _conv_and_norm(after, after, 3, 1)
-        self.downsample = nn.Sequential(*_conv_and_norm(before, after, 1, stride) * (stride > 1))
+        shortcut = _conv_and_norm(before, after, 1, stride)
+        self.downsample = nn.Sequential(*shortcut) if stride > 1 else nn.Sequential()
         self.join = FloatFunctional()
 
     def forward(self, x: Tensor) -> Tensor:

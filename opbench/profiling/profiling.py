@@ -1,6 +1,5 @@
 """Times a model and its parts with the usual sampler, and then looks at it with the profiler."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
@@ -16,11 +15,13 @@ from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew, Sampler
 from ..measure.settings import Settings
 from ..model_parts import WHOLE_MODEL
-from ..models import MOBILE_NETWORK, VARIANTS
+from ..models import MOBILE_NETWORK, VARIANTS, Outline
+from ..names import split_names
 from ..report.model import ProcessSamples, Result
 from ..report.profile import OperatorTimes, Profile, VariantProfile
 from ..suite.case import Case
 from ..suite.catalogue import Operator
+from ..worker.protocol import Consult
 from .source import Source
 
 _MODULE = "opbench.models.benchmark"
@@ -29,7 +30,7 @@ _SECONDS_PER_SERIES = 0.5  # a model's call is long, and the usual time would gi
 
 
 def parse_variants(text: str) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    names = split_names("--variants", text)
     for name in names:
         if name not in VARIANTS:
             raise InputError(unknown("variant", name, VARIANTS))
@@ -51,7 +52,7 @@ class Profiling:
             )
             crew[0].stop()  # it would otherwise differ from the others
         listener.working_on(source.name)
-        self.outline = self._consult(crew[0], "outline")
+        self.outline: Outline = self._consult(crew[0], "outline")
 
     def measure(self, variants: tuple[str, ...]) -> Profile:
         calls, is_swapping = self.outline["calls"], variants != ("torch",)
@@ -129,15 +130,13 @@ class Profiling:
             operator, params, variants, (), own_name=f"{source.name}: {part}", arguments=arguments
         )
 
-    def _consult(self, worker: Worker, method: str, **arguments: Any) -> Any:
+    def _consult(self, worker: Worker, method: str, **arguments: str) -> Any:
         try:
             worker.require(_MODULE)
             case = self._case(WHOLE_MODEL).for_worker()
-            return worker.ask(
-                "consult", _BUILD_GRACE, case=case, method=method, arguments=arguments
-            )
+            return worker.ask(Consult(case, method, arguments), _BUILD_GRACE)
         except Failure as failure:
-            reason = re.sub(r"^InputError: (.*?)( \(\S+:\d+\))?$", r"\1", failure.reason)
+            reason = failure.bad_input or failure.reason
             raise InputError(f"{self._source.name}: {reason}") from None
         finally:
             worker.take_output()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import Field, computed_field
 
 from .. import exit_codes
+from .environment import Environment
 from .model import Identified, Record, Result, Shards
 
 if TYPE_CHECKING:
@@ -33,16 +34,21 @@ class Origin(Record):
     """One side of a comparison."""
 
     label: str
-    environment: dict[str, Any] = Field(default_factory=dict)
+    environment: Environment = Field(default_factory=lambda: Environment())
     results: list[Result] = Field(default_factory=list, exclude=True, repr=False)  # for charts
 
 
 class Comparison(Record):
+    is_public = True
+
     format: str = "opbench-comparison"
     version: int = 1
     before: Origin
     after: Origin
+    complete: bool = True  # A gate that was interrupted is not.
     strict: bool = False
+    threshold: float | None = None
+    flags: dict[str, Any] | None = None  # These are a gate's flags for measuring.
     differences: dict[str, tuple[Any, Any]] = Field(default_factory=dict)
     notes: list[str] = Field(default_factory=list)
     obstacles: list[str] = Field(default_factory=list)  # each keeps it from passing

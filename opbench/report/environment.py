@@ -1,45 +1,99 @@
-"""Keeps track of which machine measured what, once results of several share a file."""
+"""Where and with what a report was measured."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, cast
 
-from .model import Report, Result
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
 
-_OF_A_RESULT = ("host", "cpu")
+from ..git import GitState
+
+# These differ in every pair of runs, or say where files were and not what they held.
+_INCIDENTAL = ("time", "load", "imported_from", "side", "machines")
+# Older reports lack these, and a fact that was not recorded has not changed.
+_NOT_ALWAYS_RECORDED = ("cpu_capability", "variables")
+_NOTABLE_LOAD = 1.0
 
 
-def with_machines(report: Report) -> list[Result]:
-    machine = {name: report.environment.get(name) for name in _OF_A_RESULT}
-    return [each.model_copy(update={"machine": each.machine or machine}) for each in report.results]
+@with_config(ConfigDict(extra="allow"))
+class Machine(TypedDict, total=False):
+    host: str | None
+    cpu: str | None
 
 
-def combined(environments: Iterable[dict[str, Any]]) -> dict[str, Any]:
+@with_config(ConfigDict(extra="allow"))
+class Environment(TypedDict, total=False):
+    """Any field may be absent: a merged file has only those that its parts agree on."""
+
+    time: str | None
+    cpu: str | None
+    architecture: str | None
+    cpus: int | None
+    caches: dict[str, int]
+    memory_bytes: int | None
+    governor: str | None
+    load: list[float] | None
+    os: str | None
+    host: str | None
+    threads: int | None
+    cold_cache: bool | None
+    git: GitState | None
+    versions: dict[str, Any]
+    imported_from: dict[str, str]
+    cpu_capability: str | None
+    variables: dict[str, str]
+    side: str | None
+    machines: list["Environment"]
+    source: str | None  # It names the other tool that a report was imported from.
+    context: Any  # Google Benchmark keeps its own environment here.
+
+
+def machine_in(environment: Environment) -> Machine:
+    return {"host": environment.get("host"), "cpu": environment.get("cpu")}
+
+
+def parts_of(environment: Environment) -> list[Environment]:
+    return environment.get("machines") or [environment]
+
+
+def combined(environments: Iterable[Environment]) -> Environment:
     """What they agree on, the earliest time, and each of them whole under `machines`."""
-    parts = [part for each in environments for part in _parts_of(each)]
-    common = {
-        name: value
-        for name, value in parts[0].items()
-        if all(part.get(name) == value for part in parts)
-    }
-    times = [part["time"] for part in parts if isinstance(part.get("time"), str)]
-    return common | ({"time": min(times)} if times else {}) | {"machines": parts}
+    parts = [part for each in environments for part in parts_of(each)]
+    agreed = (fact for fact in parts[0].items() if all(fact in part.items() for part in parts))
+    common = cast(Environment, dict(agreed))
+    if times := [time for part in parts if (time := part.get("time"))]:
+        common["time"] = min(times)
+    common["machines"] = parts
+    return common
 
 
-def commit_in(environment: dict[str, Any]) -> str | None:
+def commit_in(environment: Environment) -> str | None:
     """A merged file's parts may differ in whether they were dirty, but not in their commit."""
-    match _parts_of(environment)[0]:
-        case {"git": {"commit": str(commit)}}:
-            return commit
-    return None
+    return (parts_of(environment)[0].get("git") or {}).get("commit")
 
 
-def is_dirty(environment: dict[str, Any]) -> bool:
-    states = (part.get("git") for part in _parts_of(environment))
-    return any(isinstance(state, dict) and state.get("dirty") for state in states)
+def is_dirty(environment: Environment) -> bool:
+    return any((part.get("git") or {}).get("dirty") for part in parts_of(environment))
 
 
-def _parts_of(environment: dict[str, Any]) -> list[dict[str, Any]]:
-    match environment.get("machines"):
-        case [*parts] if parts and all(isinstance(part, dict) for part in parts):
-            return parts
-    return [environment]
+def differences(before: Environment, after: Environment) -> dict[str, tuple[Any, Any]]:
+    unrecorded = [name for name in _NOT_ALWAYS_RECORDED if name not in before or name not in after]
+    old, new = dict(flat(before)), dict(flat(after))
+    found = {
+        name: (old.get(name), new.get(name))
+        for name in old | new
+        if old.get(name) != new.get(name)
+        and name.partition(".")[0] not in (*_INCIDENTAL, *unrecorded)
+    }
+    match before.get("load"), after.get("load"):
+        case [was, *_], [now, *_] if abs(was - now) >= _NOTABLE_LOAD:
+            found["load"] = (was, now)
+    return found
+
+
+def flat(facts: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            yield from flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from .environment import Environment
 from .model import Identified, Record
 
 NIGHTS_TO_JUDGE = 6
@@ -40,7 +41,7 @@ class History(Record):
     folder: str
     threshold: float
     skipped: dict[str, str] = Field(default_factory=dict)  # file: why
-    environment: dict[str, object] = Field(default_factory=dict)  # of the last night
+    environment: Environment = Field(default_factory=lambda: Environment())  # of the last night
     nights: list[Night]
     trends: list[Trend]
 

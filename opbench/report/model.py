@@ -1,11 +1,14 @@
-"""A report, as saved and as returned to Python. Fields that this version does not know are kept."""
+"""A report, as saved and as returned to Python."""
 
 import statistics
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator, with_config
+from typing_extensions import TypedDict
 
-from ..suite.case import Direction, params_key, with_variant
+from ..suite.case import params_key, with_variant
+from ..suite.catalogue import Direction
+from .environment import Environment, Machine, machine_in
 
 if TYPE_CHECKING:
     import pandas
@@ -24,13 +27,34 @@ _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 
 
 class Record(BaseModel):
+    """Fields that this version does not know are kept when they come from a file, and only then."""
+
     model_config = ConfigDict(extra="allow", defer_build=True)
+    # Users' programs may call a public class with everything that they read from a file.
+    is_public: ClassVar[bool] = False
+
+    if not TYPE_CHECKING:
+
+        def __new__(cls, /, **fields):
+            if not cls.is_public and (unknown := fields.keys() - cls.model_fields.keys()):
+                raise TypeError(f"{cls.__name__} has no field {min(unknown)!r}")
+            return super().__new__(cls)
+
+
+@with_config(ConfigDict(extra="allow"))
+class StoredRequest(TypedDict, total=False):
+    """What `--resume` needs to run again."""
+
+    paths: list[str]
+    options: dict[str, Any]  # Only those that differ from the defaults are kept.
+    shards: int  # A cluster cut the suite into this many.
 
 
 class ProcessSamples(Record):
     calls: int = Field(ge=1)
     us: list[Time]
     mean_us: Time | None = None  # over every call made, so rare slow ones count
+    metrics: dict[str, float] = Field(default_factory=dict)  # Each is a median, for one call.
 
 
 class Identified(Record):
@@ -69,8 +93,10 @@ class Result(Identified):
     limit_us: Time | None = None  # the best time of a kernel that only moves those bytes
     peak_bytes: int | None = Field(default=None, ge=0)
     compile_seconds: Time | None = None
-    machine: dict[str, Any] | None = None  # in a merged report; otherwise it is the environment's
+    machine: Machine | None = None  # in a merged report; otherwise it is the environment's
     imported: bool = False  # from another tool's file, where the name is all that is certain
+    is_import_failure: bool = False  # It stands for a file that could not be imported.
+    method: int | None = None  # It is set only if it is not the report's.
     detail: str | None = None
     samples: list[ProcessSamples] = Field(default_factory=list)
 
@@ -98,7 +124,9 @@ class Result(Identified):
         )
 
     def without_samples(self) -> "Result":
-        return self.model_copy(update={"samples": [], "inputs": {}, "detail": None})
+        """What the tables need of it, in little memory."""
+        samples = [process.model_copy(update={"us": []}) for process in self.samples]
+        return self.model_copy(update={"samples": samples, "inputs": {}, "detail": None})
 
 
 class Shards(Record):
@@ -108,22 +136,37 @@ class Shards(Record):
     numbers: list[int]
     unfinished: list[int] = Field(default_factory=list)  # among them, in a merged file
     suite: str  # a fingerprint of all the cases
+    is_merged: bool = False
+
+    def missing(self) -> str | None:
+        """A sentence that names the shards that the file lacks, if it lacks any."""
+        absent = sorted(set(range(1, self.of + 1)) - set(self.numbers))
+        shown = [f"{number}/{self.of}" for number in absent[:20]]
+        more = ", ..." if len(absent) > len(shown) else ""
+        return f"missing shards: {', '.join(shown)}{more}" if absent else None
 
 
 class Report(Record):
+    is_public = True
+
     format: str = FORMAT
     version: int = VERSION
     method: int | None = METHOD
     complete: bool = True
     tag: str = "short"
-    environment: dict[str, Any] = Field(default_factory=dict)
+    environment: Environment = Field(default_factory=lambda: Environment())
     notes: list[str] = Field(default_factory=list)
-    request: dict[str, Any] | None = None  # the paths and options, for --resume
+    request: StoredRequest | None = None
     shards: Shards | None = None
     results: list[Result] = Field(default_factory=list)
 
-    def cpu_of(self, result: Result) -> Any:
+    def cpu_of(self, result: Result) -> str | None:
         return (result.machine or self.environment).get("cpu")
+
+    def results_with_machines(self) -> list[Result]:
+        """The results, ready to share a file with those of another machine."""
+        own = machine_in(self.environment)
+        return [each.model_copy(update={"machine": each.machine or own}) for each in self.results]
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row per result, with the columns of the CSV format."""

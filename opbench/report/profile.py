@@ -9,7 +9,7 @@ _LEAST_SHARE = 0.02
 
 
 class OperatorTimes(Record):
-    """For one call of the model."""
+    """The times are for one call of the model."""
 
     name: str
     calls: float = Field(ge=0, allow_inf_nan=False)
@@ -19,7 +19,7 @@ class OperatorTimes(Record):
 
 
 class Difference(Record):
-    """Of a variant's outputs from the baseline's."""
+    """How far a variant's outputs are from the baseline's."""
 
     largest: float | None  # None if they differ in shape, or in where they are finite
     relative: float | None  # the root mean square, over the baseline's
@@ -55,6 +55,8 @@ class Layer(Record):
 
 
 class Profile(Report):
+    is_public = False
+
     format: str = "opbench-profile"
     version: int = 1
     model: str

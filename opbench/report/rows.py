@@ -1,26 +1,30 @@
 """Results as flat rows, each with its speed-ups over the other variants of its case."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..suite.benchmark import REFERENCE
-from .model import Result
+from .metrics import METRICS, over_best_time
+
+if TYPE_CHECKING:  # A Report imports this module to make its data frame.
+    from .model import Result
 
 _OWN_FIELDS = [
     *("operator", "name", "params", "variant", "direction", "mode", "threads"),
     *("status", "reason", "check", "best_us", "median_us"),
 ]
 _RAN = ["isa", "algorithm", "engine"]
-_COSTS = ["peak_bytes", "compile_seconds"]
+# Programs may read columns by position, so the metrics after the first two come last.
 COLUMNS = [
     *_OWN_FIELDS,
     "speedup_over_torch",
     "speedup_over_reference",
-    "gb_per_s",
-    "share_of_limit",
+    *(metric.name for metric in METRICS[:2]),
     *_RAN,
-    *_COSTS,
+    *(metric.name for metric in METRICS[2:]),
 ]
 
 
@@ -45,11 +49,10 @@ def case_rows(case: list[Result]) -> list[dict[str, Any]]:
     reference = _best(case, lambda variant: variant == REFERENCE)
     return [
         {
-            **{name: getattr(result, name) for name in _OWN_FIELDS + _COSTS},
-            "speedup_over_torch": _over_best_time(result, torch),
-            "speedup_over_reference": _over_best_time(result, reference),
-            "gb_per_s": _over_best_time(result, (result.bytes_moved or 0) / 1000),
-            "share_of_limit": _over_best_time(result, result.limit_us),
+            **{name: getattr(result, name) for name in _OWN_FIELDS},
+            "speedup_over_torch": over_best_time(result, torch),
+            "speedup_over_reference": over_best_time(result, reference),
+            **{metric.name: metric.value_of(result) for metric in METRICS},
             **{name: result.ran.get(name) for name in _RAN},
         }
         for result in case
@@ -59,9 +62,3 @@ def case_rows(case: list[Result]) -> list[dict[str, Any]]:
 def _best(case: list[Result], is_wanted: Callable[[str], bool]) -> float | None:
     times = [each.best_us for each in case if is_wanted(each.variant) and each.status == "ok"]
     return min(filter(None, times), default=None)
-
-
-def _over_best_time(result: Result, amount: float | None) -> float | None:
-    if result.status != "ok" or not (amount and result.best_us):
-        return None
-    return amount / result.best_us

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import InputError
+from ..report.model import StoredRequest
 from ..suite.sources import files_under
 
 _MOST_MIB = 64
@@ -16,10 +17,10 @@ _LARGEST_DATA_FILE = 8 * 2**20
 class Bundle(NamedTuple):
     files: dict[str, bytes]  # by their paths, under the folder that they have in common
     cwd: str
-    request: dict[str, Any]  # with paths under that folder too
+    request: StoredRequest  # with paths under that folder too
 
 
-def pack(request: dict[str, Any], imported: list[str]) -> Bundle:
+def pack(request: StoredRequest, imported: list[str]) -> Bundle:
     """The benchmarks' folders, the configs, and the user's modules that they import."""
     paths = [Path(path) for path in request["paths"]]
     configs = [Path(path) for path in request["options"].get("config", [])]

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 
 from ..errors import InputError, Unfinished, import_extra
 from ..measure.listener import Listener
-from ..measure.measurement import IMPORT_VARIANT, Measurement
-from ..report.environment import combined, with_machines
+from ..measure.measurement import Measurement
+from ..report.environment import Environment, combined
 from ..report.model import Report, Result
 from ..suite.shards import fingerprint
 from .bundle import pack
@@ -46,11 +46,11 @@ class ClusterRun:
         self._listener, self._distributed = listener, import_extra("distributed", "cluster")
         self._bundle = pack(run.header.request or {}, run.user_files())
         run.stop_workers()
-        self._environments: list[dict[str, Any]] = []
+        self._environments: list[Environment] = []
         # Without a GPU here, not every GPU case can be listed. The first shard then decides.
         self._suite = fingerprint([run.suite]) if all(case.can_run for case in run.suite) else None
         self._unmeasured = {case.name for case in run.cases if case.can_run}
-        self._own = dict(run.header.environment)
+        self._own = run.header.environment.copy()
 
     def __enter__(self) -> Self:
         for name in ("distributed", "distributed.client"):  # we say what went wrong ourselves
@@ -82,7 +82,7 @@ class ClusterRun:
     def _deal(self, client: Any) -> Iterator[list[Result]]:
         hosts = len(set(self._workers(client).values()))
         count = min(self._wanted_shards or _SHARDS_PER_HOST * hosts, len(self._run.suite))
-        self._run.header.request = (self._run.header.request or {}) | {"shards": count}
+        self._run.header.request = {**(self._run.header.request or {}), "shards": count}
         waiting = deque(self._run.unfinished_shards(count))
         self._listener.begin("measuring shards", len(waiting))
         sent: dict[str, _Sent] = {}  # by host
@@ -119,7 +119,7 @@ class ClusterRun:
             )
 
     def _workers(self, client: Any) -> dict[str, str]:
-        """Each one's host, by its address. Waits if there is none."""
+        """Returns each worker's host by its address, and waits if there is none."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (addresses := client.nthreads()):
             if time.monotonic() > deadline:
@@ -129,7 +129,7 @@ class ClusterRun:
 
     def _submit(self, client: Any, worker: str, shard: str) -> Any:
         files, cwd, request = self._bundle
-        request = request | {"options": request["options"] | {"shard": shard}}
+        request = {**request, "options": request["options"] | {"shard": shard}}
         # As one object, or Dask would search the arguments for tasks of its own.
         task = partial(run_shard, files, cwd, request)
         return client.submit(
@@ -152,13 +152,14 @@ class ClusterRun:
     def _results_of(self, report: Report) -> list[Result]:
         """The commit is the one here: the copies there are in no repository."""
         header = self._run.header
-        self._environments.append(report.environment | {"git": self._own["git"]})
+        self._environments.append({**report.environment, "git": self._own["git"]})
         earlier = self._own.get("machines", [])[:-1]  # of an attempt that is being resumed
-        header.environment = combined([*earlier, *self._environments]) | {"time": self._own["time"]}
+        header.environment = combined([*earlier, *self._environments])
+        header.environment["time"] = self._own["time"]
         self._unmeasured -= {result.name for result in report.results}
-        return [result for result in with_machines(report) if result.variant != IMPORT_VARIANT]
+        return [result for result in report.results_with_machines() if not result.is_import_failure]
 
 
 def _why_it_differs(report: Report) -> str:
-    broken = [result.reason for result in report.results if result.variant == IMPORT_VARIANT]
+    broken = [result.reason for result in report.results if result.is_import_failure]
     return str(broken[0]) if broken else "it has other cases, or another opbench, than this machine"

@@ -7,13 +7,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from ..report.model import StoredRequest
 
 _PROGRAM = "opbench.runner.shard_process"
 _POLL_SECONDS = 0.5
 
 
-def run_shard(files: dict[str, bytes], cwd: str, request: dict[str, Any]) -> str:
+def run_shard(files: dict[str, bytes], cwd: str, request: StoredRequest) -> str:
     """The Dask task. Returns the report's JSON."""
     with tempfile.TemporaryDirectory(prefix="opbench-shard-") as scratch:
         root, report = Path(scratch, "files"), Path(scratch, "report.json")

@@ -1,14 +1,16 @@
 """Finishes an interrupted run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..formats.readers import load
 from ..measure.listener import Listener
-from ..measure.measurement import IMPORT_VARIANT, Measurement
-from ..measure.options import given_options, measuring_options
-from ..report.environment import combined, commit_in, is_dirty, with_machines
+from ..measure.measurement import Measurement
+from ..measure.options import given_options
+from ..report.comparability import conditions_of, mismatches
+from ..report.environment import combined, is_dirty, machine_in
 from ..report.model import Report, Result
 from ..suite.case import Case, params_key
 
@@ -18,16 +20,14 @@ class Resumption:
         self._path, self._earlier = path, load(path)
         if self._earlier.format != Report().format or self._earlier.method is None:
             raise InputError(f"{path}: only a report of `opbench run` can be resumed")
+        self._request = self._earlier.request or {}
+        self.paths = self._request.get("paths", [])
+        # If a cluster cut the suite in another way, it would measure finished cases again.
+        self.shards = self._request.get("shards")
 
-    def request(
-        self, paths: tuple[Any, ...], options: dict[str, Any]
-    ) -> tuple[Any, dict[str, Any]]:
-        """Those of the first attempt, except where others are given now."""
-        stored = self._earlier.request or {"paths": [], "options": {}}
-        match stored:
-            case {"paths": list(earlier_paths), "options": dict(earlier_options)}:
-                return paths or earlier_paths, earlier_options | given_options(options)
-        raise InputError(f"{self._path}: its record of the paths and flags is damaged")
+    def completed(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """The first attempt's options, except where others are given now."""
+        return self._request.get("options", {}) | given_options(keywords)
 
     def take_over(self, run: Measurement, listener: Listener, is_on_cluster: bool) -> list[Result]:
         """Takes the finished cases off the run, and returns their results."""
@@ -36,15 +36,15 @@ class Resumption:
         results = earlier.results
         if is_dirty(earlier.environment) or is_dirty(now):
             listener.warn("there are uncommitted edits, so the code may have changed in between")
-        has_moved = any(earlier.environment.get(name) != now.get(name) for name in ("host", "cpu"))
+        has_moved = machine_in(earlier.environment) != machine_in(now)
         if has_moved or is_on_cluster:
-            listener.note("the rest may be measured on another machine; each result keeps its own")
-            results = with_machines(earlier)
-            now["machines"] = combined([earlier.environment, dict(now)])["machines"]
+            listener.note("the machine may differ, so each result records the one that measured it")
+            results = earlier.results_with_machines()
+            now["machines"] = combined([earlier.environment, now.copy()])["machines"]
         else:
             now["versions"] = earlier.environment.get("versions", {}) | now["versions"]
         now["time"] = earlier.environment.get("time", now["time"])
-        held = {each.identity: each for each in results if each.variant != IMPORT_VARIANT}
+        held = {each.identity: each for each in results if not each.is_import_failure}
         wanted = {case.key: _identities(case, run) for case in run.cases}
         if strays := held.keys() - {each for own in wanted.values() for each in own}:
             stray = held[strays.pop()]
@@ -59,30 +59,14 @@ class Resumption:
         )
         return [held[each] for key, own in wanted.items() if key in finished for each in own]
 
-    @property
-    def shards(self) -> int | None:
-        """How a cluster cut the suite. Cut otherwise, finished cases would be measured again."""
-        count = (self._earlier.request or {}).get("shards")
-        return count if isinstance(count, int) else None
-
     def _require_same_code(self, run: Measurement, is_on_cluster: bool) -> None:
-        def facts(report: Report) -> dict[str, Any]:
-            found: dict[str, Any] = {
-                "commit": commit_in(report.environment),
-                "timing method": report.method,
-                "--cold-cache setting": bool(report.environment.get("cold_cache")),
-            }
-            if report.request:
-                found["measuring flags"] = measuring_options(report.request) or "the defaults"
-            versions = {} if is_on_cluster else report.environment.get("versions") or {}
-            return found | {f"version of {name}": version for name, version in versions.items()}
-
-        now = facts(run.header)
-        for name, old in facts(self._earlier).items():
-            if now.get(name, old) != old:
-                raise InputError(
-                    f"cannot resume {self._path}: the {name}: {old} then, {now[name]} now"
-                )
+        now = conditions_of(run.header)
+        if is_on_cluster:  # The workers there have libraries and variables of their own.
+            now = now._replace(environment=now.environment.copy())
+            now.environment.pop("versions", None)
+            now.environment.pop("variables", None)
+        for fact, old, new in mismatches(conditions_of(self._earlier), now, "resume"):
+            raise InputError(f"cannot resume {self._path}: the {fact.name}: {old} then, {new} now")
 
 
 def _identities(case: Case, run: Measurement) -> list[tuple[Any, ...]]:

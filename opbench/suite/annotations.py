@@ -14,6 +14,7 @@ import typing
 from typing import Any
 
 from .benchmark import Benchmark
+from .catalogue import SetupSpec
 
 Description = dict[str, Any]
 
@@ -21,7 +22,7 @@ _SEQUENCES = (tuple, list, collections.abc.Sequence)
 _TORCH_LABELS = ("dtype", "qscheme", "memory_format", "layout")
 
 
-def describe_setup(benchmark: type[Benchmark]) -> Description:
+def describe_setup(benchmark: type[Benchmark]) -> SetupSpec:
     parameters = _parameters(benchmark)
     named = [
         each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)

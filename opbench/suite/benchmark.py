@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, overload
 
 REFERENCE = "reference"
-LIMIT = ""  # stands for the streaming kernel, where a variant's name is expected
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

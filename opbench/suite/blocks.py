@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from ..errors import InputError, unknown
+from ..names import split_commas
 from ..thresholds import parse_threshold
 from .axes import Axis, read_axis
-from .case import Direction
-from .catalogue import Operator
+from .catalogue import Direction, Operator
 from .filters import DEFAULT_TAG
 from .values import ANY, convert
 from .yaml_nodes import Node
@@ -100,7 +100,7 @@ def _read_block(node: Node, operator: Operator) -> Block:
 
 def _read_tags(node: Node) -> tuple[str, ...]:
     # A comma separates tags on the command line, so it cannot be part of one.
-    tags = [tag.strip() for item in node.items() for tag in item.text("a tag").split(",")]
+    tags = split_commas(item.text("a tag") for item in node.items())
     if not tags or not all(tags):
         node.fail("a tag is empty")
     return tuple(tags)

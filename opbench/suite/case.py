@@ -3,13 +3,22 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, TypedDict
 
-from .catalogue import Operator
+from .catalogue import Direction, Operator
 from .filters import needs_cuda
 
-Direction = Literal["forward", "backward"]
 CaseKey = tuple[str, str, str, int]
+
+
+class CaseSpec(TypedDict):
+    """What a worker needs to know to set a case up."""
+
+    class_key: str
+    arguments: dict[str, Any]
+    direction: Direction
+    device: str | None
+    needs_cuda: bool
 
 
 @dataclass(frozen=True)
@@ -38,9 +47,9 @@ class Case:
         """What reports call the variant."""
         return variant if self.namesake == 1 else f"{variant}#{self.namesake}"
 
-    def for_worker(self) -> dict[str, Any]:
+    def for_worker(self) -> CaseSpec:
         return {
-            "class": self.operator.class_key or self.operator.name,
+            "class_key": self.operator.class_key or self.operator.name,
             "arguments": self.params if self.arguments is None else self.arguments,
             "direction": self.direction,
             "device": str(self.params["device"]) if "device" in self.params else None,

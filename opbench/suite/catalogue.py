@@ -2,7 +2,38 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
+
+Direction = Literal["forward", "backward"]
+
+
+class SetupSpec(TypedDict):
+    parameters: dict[str, dict[str, Any]]
+    required: list[str]
+    takes_any: bool
+
+
+class OperatorSpec(SetupSpec):
+    name: str
+    file: str
+    variants: dict[str, bool]
+    declares_bytes: bool
+
+
+class ListedCase(TypedDict):
+    operator: str
+    name: str
+    params: dict[str, Any]
+    tags: list[str]
+    direction: Direction
+    arguments: dict[str, Any]
+    can_run: bool
+    code: list[int]  # It is equal for cases that run the same code.
+
+
+class ListedCases(TypedDict):
+    cases: list[ListedCase]
+    tags: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +59,7 @@ class Listing:
     key: str
     source: str
     file: str
-    cases: list[dict[str, Any]]
+    cases: list[ListedCase]
     tags: dict[str, list[str]]  # by operator, selected or not
 
 

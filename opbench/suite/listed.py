@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .case import Case, params_key
-from .catalogue import Listing, Operator
+from .catalogue import ListedCase, Listing, Operator
 
 VARIANT = "torch"
 
@@ -26,7 +26,7 @@ def listed_cases(listings: list[Listing]) -> list[Case]:
     return list(cases.values())
 
 
-def _case(listing: Listing, found: dict[str, Any]) -> Case:
+def _case(listing: Listing, found: ListedCase) -> Case:
     operator = Operator(
         found["operator"], listing.source, listing.file, {VARIANT: True}, class_key=listing.key
     )

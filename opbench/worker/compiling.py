@@ -3,7 +3,7 @@
 import types
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ..suite.benchmark import Skip, Timed
+from .calling import call_once, ready_to_call
 from .gradients import tensors_in
 
 Call = Callable[[], object]
@@ -48,14 +49,7 @@ class _Inputs(torch.overrides.TorchFunctionMode):
 
 
 def compiled(timed: Timed, mode: str) -> Timed:
-    def call_once(call: Call) -> None:
-        if timed.reset:
-            timed.reset()
-        call()
-
-    with (timed.context or nullcontext)():
-        if timed.reset:
-            timed.reset()
+    with ready_to_call(timed):
         with _Inputs() as inputs:
             timed.call()
         if not inputs.made:
@@ -63,7 +57,7 @@ def compiled(timed: Timed, mode: str) -> Timed:
         graphs = _graph_count() if mode == "compile" else None
         call = _through_inductor(timed.call) if mode == "compile" else _jit(timed.call, inputs)
         for _ in range(_CALLS_TO_OPTIMIZE):
-            call_once(call)
+            call_once(Timed(call, reset=timed.reset))
         if graphs is not None and _graph_count() == graphs:
             raise Skip("torch.compile found nothing in it that it could compile")
         inputs.restore()

@@ -3,12 +3,12 @@
 import importlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..suite.benchmark import Benchmark, Skip, Timed
+from .calling import output_of, ready_to_call
 from .facts import arrays_of
 from .hygiene import SEED, seed_everything
 
@@ -24,14 +24,12 @@ def backward_of(instance: Benchmark, make_forward: Callable[[], Timed]) -> Timed
     try:
         forward = make_forward()
         seed_everything()
-        with (forward.context or nullcontext)():
-            if forward.reset:
-                forward.reset()
+        with ready_to_call(forward):
             output = forward.call()
             if hasattr(instance, "backward_from"):
                 own: Timed = instance.backward_from(output, leaves)
                 return replace(own, context=forward.context)
-            output = forward.result() if forward.result else output
+            output = output_of(forward, output)
     except RuntimeError as error:
         if hasattr(instance, "backward_from") or not _REFUSAL.search(str(error)):
             raise

@@ -9,12 +9,15 @@ import json
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .protocol import Startup
 
 _MEASURED_PARTS = ("kernels", "benchmarks")
 
 
-class SideFinder:
+class CodebaseFinder:
     """Goes first on `sys.meta_path`, ahead of the finders that editable installs put there."""
 
     def __init__(self, controller: list[str], library: list[str], import_dirs: list[str]) -> None:
@@ -55,19 +58,19 @@ def installed_library() -> list[str]:
 
 
 def main() -> None:
-    config = json.loads(sys.argv.pop(1))
-    side = config["side"]
+    config: Startup = json.loads(sys.argv.pop(1))
+    imports = config["imports"]
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
-    library = side["library"] or installed_library() or config["controller"]
-    sys.meta_path.insert(0, SideFinder(config["controller"], library, side["import_dirs"]))
-    sys.dont_write_bytecode |= bool(side["root"])
+    library = imports["library"] or installed_library() or config["controller"]
+    sys.meta_path.insert(0, CodebaseFinder(config["controller"], library, imports["import_dirs"]))
+    sys.dont_write_bytecode |= bool(imports["root"])
 
     from opbench.worker.paths import moved_into
 
-    if side["root"]:
-        sys.path[:] = [moved_into(side["root"], entry, side["foreign"]) for entry in sys.path]
-    sys.path += side["import_dirs"]
+    if imports["root"]:
+        sys.path[:] = [moved_into(imports["root"], entry, imports["foreign"]) for entry in sys.path]
+    sys.path += imports["import_dirs"]
 
     from opbench.worker.serve import serve
 

@@ -11,12 +11,13 @@ from typing import Any
 
 from ..suite.annotations import describe_setup
 from ..suite.benchmark import Benchmark, variants_of
+from ..suite.catalogue import OperatorSpec
 from ..suite.registry import registered
 from ..suite.sources import uses_operator_benchmark
 from .hygiene import seed_everything
 from .paths import is_environment
 
-_THEIRS = "operator_benchmark"
+_OP_BENCH = "operator_benchmark"
 
 _numbers = itertools.count()
 
@@ -39,7 +40,7 @@ def load_source(source: str) -> list[type[Benchmark]]:
     ]
 
 
-def describe(benchmark: type[Benchmark]) -> dict[str, Any]:
+def describe(benchmark: type[Benchmark]) -> OperatorSpec:
     return {
         "name": benchmark.__name__,
         "file": file_of_class(benchmark),
@@ -55,7 +56,7 @@ def file_of_class(benchmark: type) -> str:
 
 def _stand_in_for_operator_benchmark() -> None:
     """Only in this process, and ahead of the original, which may lie beside the files."""
-    sys.modules[_THEIRS] = importlib.import_module("..compat.api", __package__)
+    sys.modules[_OP_BENCH] = importlib.import_module("..compat.api", __package__)
     importlib.import_module("numpy")
     seed_everything()  # some files draw their configs at random
 
@@ -84,7 +85,7 @@ def import_file(file: Path) -> Any:
         parts.insert(0, folder.name)
         folder = folder.parent
     # Appended, so that a benchmark in a file called torch.py or queue.py hides nothing.
-    above = [file.parent.parent] if _THEIRS in sys.modules else []  # for `from pt import configs`
+    above = [file.parent.parent] if _OP_BENCH in sys.modules else []  # for `from pt import configs`
     for entry in map(str, (folder, file.parent, Path.cwd(), *above)):
         if entry not in sys.path:
             sys.path.append(entry)
@@ -101,8 +102,8 @@ def import_file(file: Path) -> Any:
 
 def _is_package(folder: Path) -> bool:
     """operator_benchmark's own folder has an __init__.py, but its files import from inside it."""
-    is_theirs = folder.name == _THEIRS or (folder / f"{_THEIRS}.py").is_file()
-    return (folder / "__init__.py").is_file() and folder.name.isidentifier() and not is_theirs
+    is_op_bench = folder.name == _OP_BENCH or (folder / f"{_OP_BENCH}.py").is_file()
+    return (folder / "__init__.py").is_file() and folder.name.isidentifier() and not is_op_bench
 
 
 def _leads_to(top_name: str, inner: Path, folder: Path) -> bool:

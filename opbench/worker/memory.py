@@ -1,4 +1,4 @@
-"""The memory limit of a case, and cold caches."""
+"""The bandwidth limit of a case, and cold caches."""
 
 import importlib
 from dataclasses import replace

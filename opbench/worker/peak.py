@@ -5,18 +5,16 @@ import itertools
 import sys
 import tracemalloc
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from ..suite.benchmark import Timed
+from .calling import ready_to_call
 
 Call = Callable[[], object]
 
 
 def peak_bytes(timed: Timed, is_on_gpu: bool) -> int:
-    with (timed.context or nullcontext)():
-        if timed.reset:
-            timed.reset()
+    with ready_to_call(timed):
         return _on_gpu(timed.call) if is_on_gpu else _on_cpu(timed.call)
 
 

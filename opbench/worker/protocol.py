@@ -1,21 +1,204 @@
 """Messages between the controller and a worker: one JSON object per line, on their own pipes.
 
-A request is {"do": name, ...arguments}. The reply is {"ok": value}, {"skip": reason} or
-{"error": reason, "traceback": text}.
+A request is one of the classes below, and its type argument is the type of the answer. Both hold
+plain data only, so the two ends need not run the same Python.
 """
 
 import json
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypedDict, TypeVar
 
-VERSION = 2
+from ..suite.case import CaseSpec
+from ..suite.catalogue import ListedCases, OperatorSpec
+
+VERSION = 3
+
+Answer = TypeVar("Answer")
+Mode = Literal["eager", "jit", "compile"]
+Check = Literal["passed", "failed", "unchecked"]
 
 
-def encode(message: dict[str, Any]) -> bytes:
-    return json.dumps({"protocol": VERSION, **message}).encode() + b"\n"
+class Imports(TypedDict):
+    """Where a worker's modules come from. `Codebase` explains the fields."""
+
+    library: list[str] | None
+    root: str | None
+    import_dirs: list[str]
+    foreign: list[str]
 
 
-def decode(line: bytes) -> dict[str, Any]:
-    message: dict[str, Any] = json.loads(line)
-    if (version := message.pop("protocol", None)) != VERSION:
+class Startup(TypedDict):
+    """The worker's one command-line argument."""
+
+    requests: int
+    replies: int
+    parent: int
+    threads: int
+    mode: Mode
+    sweep_bytes: int
+    controller: list[str]
+    imports: Imports
+
+
+class Reply(TypedDict, total=False):
+    """A reply has `ok`, or `skip`, or `error` with the fields after it."""
+
+    ok: Any
+    skip: str
+    error: str
+    traceback: str
+    bad_input: str | None  # The message of an InputError.
+
+
+class Loaded(TypedDict):
+    operators: list[OperatorSpec]
+    listing: dict[str, str]  # The file of each class that lists its own cases.
+    configs: str | None
+
+
+class Provenance(TypedDict):
+    versions: dict[str, str]
+    imported_from: dict[str, str]
+    cpu_capability: str | None
+    variables: dict[str, str]
+    leak: str | None
+
+
+class ArrayFacts(TypedDict):
+    dtype: str
+    shape: list[int]
+    strides: list[int]
+
+
+class Prepared(TypedDict):
+    inputs: dict[str, ArrayFacts]
+    ran: dict[str, str]
+    bytes_moved: int | None
+    compile_seconds: float | None
+
+
+class Checked(TypedDict):
+    check: Check
+    reason: str | None
+
+
+class Sample(TypedDict):
+    """Every figure is for one call."""
+
+    us: float
+    every_call_us: float  # It includes the untimed call, and leaves out waiting for a CPU.
+    metrics: dict[str, float]  # Their names are the keys of `counters.COUNTERS`.
+
+
+class Request(Generic[Answer]):
+    pass
+
+
+@dataclass
+class Load(Request[Loaded]):
+    source: str
+
+
+@dataclass
+class ListCases(Request[ListedCases]):
+    key: str
+    keep: dict[str, Any]  # The fields of a Filter.
+
+
+@dataclass
+class Consult(Request[Any]):
+    """Calls a method of a benchmark that opbench itself wrote."""
+
+    case: CaseSpec
+    method: str
+    arguments: dict[str, str]
+
+
+@dataclass
+class DescribeImports(Request[Provenance]):
+    pass
+
+
+@dataclass
+class ListUserFiles(Request[list[str]]):
+    pass
+
+
+@dataclass
+class Expect(Request[None]):
+    """Runs a variant eagerly on an instance of its own, and keeps its output."""
+
+    case: CaseSpec
+    variant: str
+
+
+@dataclass
+class Prepare(Request[Prepared]):
+    """Sets a job up and calls it once. Without a variant, the job is the bandwidth limit's loop."""
+
+    job: int
+    case: CaseSpec
+    variant: str | None
+    to_check: bool
+
+
+@dataclass
+class CheckOutput(Request[Checked]):
+    """Judges the output of the last Prepare against that of the last Expect."""
+
+
+@dataclass
+class WarmUp(Request[float]):
+    job: int
+    cpu: int | None
+    least_calls: int
+
+
+@dataclass
+class TakeSample(Request[Sample]):
+    job: int
+    cpu: int | None
+    calls: int
+    lead_in: bool
+
+
+@dataclass
+class MeasurePeak(Request[int]):
+    job: int
+
+
+@dataclass
+class Release(Request[None]):
+    """Forgets every job."""
+
+
+_REQUESTS = {kind.__name__: kind for kind in Request.__subclasses__()}
+
+
+def encode_request(request: Request[Any]) -> bytes:
+    return _encode([type(request).__name__, vars(request)])
+
+
+def decode_request(line: bytes) -> Request[Any]:
+    name, fields = _decode(line)
+    return _REQUESTS[name](**fields)
+
+
+def encode_reply(reply: Reply) -> bytes:
+    return _encode(reply)
+
+
+def decode_reply(line: bytes) -> Reply:
+    reply: Reply = _decode(line)
+    return reply
+
+
+def _encode(body: object) -> bytes:
+    return json.dumps({"protocol": VERSION, "body": body}).encode() + b"\n"
+
+
+def _decode(line: bytes) -> Any:
+    message = json.loads(line)
+    if (version := message.get("protocol")) != VERSION:
         raise ValueError(f"protocol {version}, not {VERSION}: opbench was upgraded during the run")
-    return message
+    return message["body"]

@@ -4,11 +4,11 @@ import os
 import sys
 import traceback
 from contextlib import suppress
-from typing import Any
 
+from ..errors import InputError
 from ..suite.benchmark import Skip
-from . import protocol
 from .hygiene import prepare_process
+from .protocol import Reply, Startup, decode_request, encode_reply
 from .session import Session
 
 # Frames that lead to the user's code. The first one after them is where an error is placed.
@@ -19,33 +19,39 @@ _OWN_FILES = (
 )
 
 
-def serve(config: dict[str, Any]) -> None:
+def serve(config: Startup) -> None:
     prepare_process(config["parent"])
-    session = Session(config["threads"], config["mode"], config["sweep_bytes"], config["side"])
-    pid = os.getpid()
+    session, pid = Session(config), os.getpid()
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:
         for line in requests:
             reply = _answer(session, line)
             for stream in (sys.stdout, sys.stderr):
-                with suppress(Exception):  # a benchmark may have closed or replaced it
+                with suppress(Exception):  # A benchmark may have closed or replaced it.
                     stream.flush()
-            if os.getpid() != pid:  # a benchmark forked, and the child came back here
+            if os.getpid() != pid:  # A benchmark forked, and the child came back here.
                 os._exit(0)
-            replies.write(protocol.encode(reply))
+            replies.write(encode_reply(reply))
             replies.flush()
     os._exit(0)
 
 
-def _answer(session: Session, line: bytes) -> dict[str, Any]:
+def _answer(session: Session, line: bytes) -> Reply:
     try:
-        request = protocol.decode(line)
-        return {"ok": getattr(session, request.pop("do"))(**request)}
+        return {"ok": session.answer(decode_request(line))}
     except Skip as skip:
         return {"skip": str(skip) or "skipped"}
-    except BaseException as error:  # even sys.exit() costs only this result
-        return {"error": _describe(error), "traceback": traceback.format_exc(limit=-20)[-4000:]}
+    except BaseException as error:  # Even sys.exit() costs only this result.
+        return {
+            "error": _describe(error),
+            "traceback": traceback.format_exc(limit=-20)[-4000:],
+            "bad_input": _on_one_line(str(error)) if isinstance(error, InputError) else None,
+        }
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())[:500]
 
 
 def _describe(error: BaseException) -> str:
@@ -59,4 +65,4 @@ def _describe(error: BaseException) -> str:
         if not any(own in frame.filename for own in _OWN_FILES)
     ]
     where = f" ({os.path.basename(places[0].filename)}:{places[0].lineno})" if places else ""
-    return " ".join(what.split())[:500] + where
+    return _on_one_line(what) + where

@@ -1,14 +1,15 @@
 """The timing loop. Changing what it measures means a new `method` number in reports."""
 
 import gc
-import os
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from itertools import repeat
 from time import perf_counter_ns
 
 from ..suite.benchmark import Timed
+from .counters import read_counters, waited_ns
+from .protocol import Sample
 
 SAMPLE_US = 1000
 WARM_UP_NS = 4_000_000
@@ -60,17 +61,21 @@ class Timer:
                     return fastest / 1000
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
 
-    def sample(self, calls: int, lead_in: bool) -> tuple[float, float]:
-        """Microseconds per call: of the batch, and of every call made, less waiting for a CPU."""
+    def sample(self, calls: int, lead_in: bool) -> Sample:
         with self._quietly():
-            waited = _waited_ns()
+            before, waited = read_counters(), waited_ns()
             first = self._loop(self.timed, 1, self._clock) if lead_in else 0
             batch = self._loop(self.timed, calls, self._clock)
-            waited = _waited_ns() - waited
-        every_call = first + batch
+            waited, after = waited_ns() - waited, read_counters()
+        every_call, made = first + batch, calls + lead_in
         # The wait may have fallen outside the timed calls, for instance in a reset.
         running = every_call - waited if waited < every_call else every_call
-        return batch / calls / 1000, running / (calls + lead_in) / 1000
+        return {
+            "us": batch / calls / 1000,
+            "every_call_us": running / made / 1000,
+            # A thread that ends takes its share of a total with it.
+            "metrics": {name: max(after[name] - before[name], 0) / made for name in after},
+        }
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -80,14 +85,3 @@ class Timer:
                 yield
             finally:
                 gc.enable()
-
-
-def _waited_ns() -> int:
-    """How long this thread has been ready to run without a CPU, where Linux tells."""
-    with suppress(OSError, IndexError):
-        descriptor = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
-        try:
-            return int(os.read(descriptor, 128).split()[1])
-        finally:
-            os.close(descriptor)
-    return 0

@@ -64,7 +64,7 @@ def test_a_run_leads_with_what_is_wrong_and_draws_the_crossover(show):
     assert "1 failed" in page.inner_text("h1")
     assert HOSTILE in page.locator("#findings li").first.inner_text()
     sizes = section(page, "Time against size")
-    assert sizes.locator(".legendtext").all_text_contents() == ["torch", HOSTILE, "memory limit"]
+    assert sizes.locator(".legendtext").all_text_contents() == ["torch", HOSTILE, "bandwidth limit"]
     assert "torch leads from 100" in sizes.locator(".annotation-text").text_content()
     assert section(page, "Ratios").locator(".errorbar").count() == 2
     assert section(page, "Samples").locator("path.box").count() == 6

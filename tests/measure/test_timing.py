@@ -5,7 +5,7 @@ import pytest
 
 from opbench import Timed
 from opbench.measure.schedule import Schedule, takes_part
-from opbench.worker import timing
+from opbench.worker import counters, timing
 
 
 class FakeClock:
@@ -20,7 +20,7 @@ class FakeClock:
 
 @pytest.fixture
 def clock(monkeypatch):
-    monkeypatch.setattr(timing, "_waited_ns", lambda: 0)
+    monkeypatch.setattr(timing, "waited_ns", lambda: 0)
     return FakeClock()
 
 
@@ -33,12 +33,20 @@ def test_context_reset_and_lead_in_are_not_timed(clock):
 
     costs = iter([30, 10, 10, 10, 10])
     timed = Timed(lambda: clock.spend(next(costs)), context, reset=lambda: clock.spend(77))
-    assert timing.Timer(timed, clock).sample(4, lead_in=True) == (10, 14)
+    sample = timing.Timer(timed, clock).sample(4, lead_in=True)
+    assert (sample["us"], sample["every_call_us"]) == (10, 14)
 
 
 def test_time_spent_waiting_for_a_cpu_leaves_only_the_mean(clock, monkeypatch):
-    monkeypatch.setattr(timing, "_waited_ns", iter([0, 8000]).__next__)
-    assert timing.Timer(Timed(lambda: clock.spend(10)), clock).sample(4, False) == (10, 8)
+    monkeypatch.setattr(timing, "waited_ns", iter([0, 8000]).__next__)
+    sample = timing.Timer(Timed(lambda: clock.spend(10)), clock).sample(4, False)
+    assert (sample["us"], sample["every_call_us"]) == (10, 8)
+
+
+def test_a_counter_becomes_a_figure_for_one_call(clock, monkeypatch):
+    monkeypatch.setitem(counters.COUNTERS, "ticks", clock)
+    sample = timing.Timer(Timed(lambda: clock.spend(10)), clock).sample(4, True)
+    assert sample["metrics"]["ticks"] == 10_000
 
 
 def test_the_collector_is_off_only_during_a_sample():

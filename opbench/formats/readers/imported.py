@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError, unknown
+from ...report.environment import Environment
 from ...report.model import Mode, ProcessSamples, Report, Result, Status
-from ...suite.case import Direction, case_name, with_variant
+from ...suite.case import case_name, with_variant
+from ...suite.catalogue import Direction
 
 Occurrence = int | None  # from 1; -1 is the last
 
@@ -45,7 +47,7 @@ class Found:
     tag: str | None = None
     complete: bool = True
     notes: list[str] = field(default_factory=list)
-    environment: dict[str, Any] = field(default_factory=dict)
+    environment: Environment = field(default_factory=lambda: Environment())
 
 
 def parse_occurrence(given: str | int | None) -> Occurrence:
@@ -122,7 +124,9 @@ def report_of(found: Found, occurrence: Occurrence) -> Report:
 def _check_choice(repeated: list[list[Entry]], occurrence: Occurrence) -> None:
     for same in repeated:
         if occurrence is None or occurrence > len(same):
-            places = ", ".join(entry.where for entry in same[:8]) + ", ..." * (len(same) > 8)
+            places = ", ".join(entry.where for entry in same[:8]) + (
+                ", ..." if len(same) > 8 else ""
+            )
             others = f", and {len(repeated) - 1:,} more cases repeat" if len(repeated) > 1 else ""
             raise InputError(
                 f"{same[0].name:.200} ({same[0].direction}) appears {len(same)} times ({places})"

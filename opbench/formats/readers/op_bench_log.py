@@ -130,9 +130,8 @@ class _Reader:
             (self._timeless, "a case has no time, so the run failed or the log is cut short"),
         ):
             if lines:
-                shown = ", ".join(map(str, lines[:_MOST_NOTES])) + ", ..." * (
-                    len(lines) > _MOST_NOTES
-                )
+                shown = ", ".join(map(str, lines[:_MOST_NOTES]))
+                shown += ", ..." if len(lines) > _MOST_NOTES else ""
                 self._found.notes.append(f"line {shown}: {what}")
         self._found.complete = not self._timeless
         return self._found
@@ -172,13 +171,13 @@ class _Reader:
         """Other programs print "Name:" too. Theirs start with the operator's, or hold a `_`."""
         block = self._block
         if block.entry or not block.name:
-            is_theirs = "_" in name or not block.entry
+            is_case_name = "_" in name or not block.entry
         elif block.operator:
-            is_theirs = self._starts_as_operator(name)
+            is_case_name = self._starts_as_operator(name)
         else:
-            is_theirs = "_" in name
-            self._overridden += [number] * (is_theirs and "_" in block.name)
-        if is_theirs:
+            is_case_name = "_" in name
+            self._overridden += [number] if is_case_name and "_" in block.name else []
+        if is_case_name:
             block = self._open_block()
             block.name = name
 
@@ -219,7 +218,7 @@ class _Reader:
                 mode_called(mode or "eager", where),
             )
             block.entry.direction = "backward" if is_gradient_name(name) else "forward"
-            self._directionless += [number] * (block.entry.direction == "forward")
+            self._directionless += [number] if block.entry.direction == "forward" else []
             self._found.entries.append(block.entry)
         block.entry.us.append(microseconds(value, unit, where))
 

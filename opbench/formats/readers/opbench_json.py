@@ -6,6 +6,7 @@ from ...errors import InputError
 from ...report.comparison import Comparison
 from ...report.model import Report
 from ...report.profile import Profile
+from . import legacy
 from .json_text import validated
 
 _MODELS: list[type[Report] | type[Comparison]] = [Report, Profile, Comparison]
@@ -25,9 +26,9 @@ def read(data: dict[str, Any]) -> Report | Comparison:
         raise InputError(
             f"version {version} is newer than this opbench reads ({newest}); upgrade opbench"
         )
-    if model is Comparison:
-        stored = {name: data[name] for name in data if name not in model.model_computed_fields}
-        return validated(Comparison, stored)
-    if "results" not in data:
+    if model is not Comparison and "results" not in data:
         raise InputError('it has no "results" field')
-    return validated(Profile if model is Profile else Report, data)
+    fields = {name: data[name] for name in data if name not in model.model_computed_fields}
+    stored = validated(model, fields)
+    legacy.fill_in(stored)
+    return stored

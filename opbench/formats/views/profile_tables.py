@@ -54,7 +54,8 @@ def _timed_table(profile: Profile) -> Table:
     overlap = (
         f"A hardswish is four of the calls above it, fused. In the {REPLACED}, it counts once."
     )
-    return Table(title, headings, rows, overlap * ("hardswish" in profile.calls and len(rows) > 1))
+    has_overlap = "hardswish" in profile.calls and len(rows) > 1
+    return Table(title, headings, rows, overlap if has_overlap else "")
 
 
 def operator_of(row: OperatorTimes) -> str:
@@ -94,7 +95,8 @@ def _side_by_side(profile: Profile) -> Table:
             for v, r in zip(variants, own, strict=True)
         }
         cells = [f"{show_time(row.total_us)} ({row.calls:g})" if row else "-" for row in own]
-        rows += [[name, *cells, *_speed_ups(times)]] * (_longest(found) >= least)
+        if _longest(found) >= least:
+            rows.append([name, *cells, *_speed_ups(times)])
     totals = {each.variant: each.self_us for each in profile.profiles}
     rows.append(["Self CPU time total", *map(show_time, totals.values()), *_speed_ups(totals)])
     headings = ["operator", *variants, *_speed_up_headings(variants)]

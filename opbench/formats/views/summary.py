@@ -3,30 +3,32 @@
 from collections.abc import Callable
 from typing import Any
 
+from ...report.metrics import METRICS, Metric, Unit
 from ...report.model import Identified, Report, Result
 from ...report.rows import case_rows
 from .grid import show_bytes, show_factor, show_time
 
-
-def _shown(field: str, show: Callable[[Any], str]) -> Callable[[dict[str, Any]], str]:
-    return lambda row: "-" if row[field] is None else show(row[field])
-
-
-# Each is there only if some result has the attribute.
-_OPTIONAL = {
-    "GB/s": ("bytes_moved", _shown("gb_per_s", "{:.1f}".format)),
-    "% of limit": ("limit_us", _shown("share_of_limit", "{:.0%}".format)),
-    "peak memory": ("peak_bytes", _shown("peak_bytes", show_bytes)),
-    "compiling": ("compile_seconds", _shown("compile_seconds", "{:.2f} s".format)),
+_SHOW: dict[Unit, Callable[[Any], str]] = {
+    "us": show_time,
+    "seconds": "{:.2f} s".format,
+    "bytes": show_bytes,
+    "rate": "{:.1f}".format,
+    "share": "{:.0%}".format,
 }
+_BY_HEADING = {metric.heading: metric for metric in METRICS if metric.heading}
 
 
 def optional_headings(report: Report) -> list[str]:
+    """A metric has a column only if some result has a value for it."""
     return [
         heading
-        for heading, (attribute, _) in _OPTIONAL.items()
-        if any(getattr(result, attribute) is not None for result in report.results)
+        for heading, metric in _BY_HEADING.items()
+        if any(metric.value_of(result) is not None for result in report.results)
     ]
+
+
+def _metric_cell(metric: Metric, value: float | None) -> str:
+    return "-" if value is None else _SHOW[metric.unit](value)
 
 
 def headings(optional: list[str]) -> list[str]:
@@ -52,7 +54,10 @@ def case_cells(case: list[Result], optional: list[str]) -> list[list[str]]:
             show_time(row["median_us"]),
             show_factor(row["speedup_over_torch"]),
             show_factor(row["speedup_over_reference"]),
-            *(_OPTIONAL[heading][1](row) for heading in optional),
+            *(
+                _metric_cell(metric, row[metric.name])
+                for metric in map(_BY_HEADING.__getitem__, optional)
+            ),
             _outcome(row),
             row["reason"] or _what_ran(row),
         ]

@@ -27,10 +27,10 @@ def headline(history: History) -> str:
         f"{_counted(len(history.trends), 'trend')} over {_counted(len(history.nights), 'report')}"
     )
     if (young := too_young(history)) == len(history.trends):
-        return (
-            f"{scope}: {tally + '; ' * bool(tally)}too few to judge, which takes {NIGHTS_TO_JUDGE}"
-        )
-    return f"{scope}: {tally or 'no change'}" + f"; {young:,} too short to judge" * bool(young)
+        parts = [tally, f"too few to judge, which takes {NIGHTS_TO_JUDGE}"]
+    else:
+        parts = [tally or "no change", f"{young:,} too short to judge" if young else ""]
+    return f"{scope}: {'; '.join(filter(None, parts))}"
 
 
 def too_young(history: History) -> int:
@@ -38,7 +38,7 @@ def too_young(history: History) -> int:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def findings(history: History) -> list[str]:
@@ -59,9 +59,8 @@ def sentence(history: History, trend: Trend, change: Change) -> str:
     commits = f"commits {change.commits}" if change.commits else "unknown commits"
     if change.commits and before.commit == after.commit:
         commits = f"both at commit {after.commit:.12}, so the environment changed"
-    machine = f", on {trend.machine}" * (
-        trend.machine != history.trends[0].machine or trend.machine != history.trends[-1].machine
-    )
+    is_only_machine = history.trends[0].machine == history.trends[-1].machine == trend.machine
+    machine = "" if is_only_machine else f", on {trend.machine}"
     return (
         f"{title(trend)}: {amount(change)} ({times}) between {date(before)} and {date(after)}, "
         f"{commits}{machine}"
@@ -88,7 +87,7 @@ def by_machine(history: History) -> dict[str, list[list[str]]]:
 
 def cells(trend: Trend) -> list[str]:
     ends = [show_time(trend.us[index] if trend.us else None) for index in (0, -1)]
-    changes = "; ".join([*map(amount, trend.changes), *["FAILING"] * bool(trend.failure)])
+    changes = "; ".join([*map(amount, trend.changes), *(["FAILING"] if trend.failure else [])])
     return [
         case_title(trend),
         trend.variant,

@@ -24,13 +24,23 @@ def headline(comparison: Comparison) -> str:
 
 def details(comparison: Comparison) -> list[str]:
     lines = [f"Before: {comparison.before.label}", f"After: {comparison.after.label}"]
-    lines += [
-        f"Differs in {name}: {old} -> {new}" for name, (old, new) in comparison.differences.items()
-    ]
+    lines += differences(comparison)
     if mean := comparison.geometric_mean:
         lines.append(f"Geometric mean of the ratios: {mean:.3f} (for information only)")
-    lines += [f"Note: {note}" for note in comparison.notes]
-    return lines + [f"Cannot pass: {reason}" for reason in comparison.why_undecided()]
+    return lines + notes(comparison) + obstacles(comparison)
+
+
+def differences(comparison: Comparison) -> list[str]:
+    changed = comparison.differences.items()
+    return [f"Differs in {name}: {old} -> {new}" for name, (old, new) in changed]
+
+
+def notes(comparison: Comparison) -> list[str]:
+    return [f"Note: {note}" for note in comparison.notes]
+
+
+def obstacles(comparison: Comparison) -> list[str]:
+    return [f"Cannot pass: {reason}" for reason in comparison.why_undecided()]
 
 
 def row_cells(row: Row) -> list[str]:

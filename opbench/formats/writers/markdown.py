@@ -44,9 +44,8 @@ def write_profile(profile: Profile) -> str:
 
 def titled(table: Table) -> str:
     body = grid(list(map(escape, table.headings)), table.rows, range(1, len(table.headings)))
-    return f"### {escape(table.title)}\n\n{body}" + f"\n{escape(table.footer)}\n" * bool(
-        table.footer
-    )
+    footer = f"\n{escape(table.footer)}\n" if table.footer else ""
+    return f"### {escape(table.title)}\n\n{body}{footer}"
 
 
 def write_history(history: History) -> str:

@@ -26,7 +26,7 @@ def write_profile(profile: Profile) -> str:
 
 def _titled(table: Table) -> str:
     grid = aligned([table.headings, *table.rows], range(1, len(table.headings)))
-    return f"{one_line(table.title)}\n{grid}" + f"{table.footer}\n" * bool(table.footer)
+    return f"{one_line(table.title)}\n{grid}" + (f"{table.footer}\n" if table.footer else "")
 
 
 def write_history(history: History) -> str:

@@ -33,14 +33,8 @@ def write_comparison(comparison: Comparison) -> str:
         Findings(heading, _TONES[verdict], [_sentence(row) for row in _of(verdict, rows)])
         for verdict, heading in _HEADINGS.items()
     ]
-    remarks = [
-        line
-        for line in verdicts.details(comparison)
-        if line.startswith(("Cannot", "Note", "Differs"))
-    ]
-    findings.append(
-        Findings("Notes", "unsure", sorted(remarks, key=lambda line: not line.startswith("Cannot")))
-    )
+    remarks = (verdicts.obstacles, verdicts.differences, verdicts.notes)
+    findings.append(Findings("Notes", "unsure", [it for of in remarks for it in of(comparison)]))
     tones = [_TONES.get(row.verdict) for row in rows]
     grid = Grid(
         "Verdicts",
@@ -65,7 +59,7 @@ def write_comparison(comparison: Comparison) -> str:
     sections: list[Grid | Chart] = [
         grid,
         ratio_chart(ratios, "After over before. Dotted lines mark 1 and the threshold.", marks),
-        size_chart(named, {name for name, _ in named if name.endswith(", before")}),
+        size_chart(named, {_series(result, "before") for _, result in named}),
         samples_chart(cases.items()),
     ]
     return page(
@@ -89,8 +83,12 @@ def _name(row: Row) -> str:
 
 
 def _sentence(row: Row) -> str:
-    times = f"{show_time(row.before_us)} → {show_time(row.after_us)}, " * bool(row.ratio)
+    times = f"{show_time(row.before_us)} → {show_time(row.after_us)}, " if row.ratio else ""
     return f"{_name(row)}: {times}{row.reason}"
+
+
+def _series(result: Result, side: str) -> str:
+    return f"{result.variant}, {side}"
 
 
 def _named_results(comparison: Comparison) -> list[tuple[str, Result]]:
@@ -103,5 +101,5 @@ def _named_results(comparison: Comparison) -> list[tuple[str, Result]]:
             for row, us in times
             if us
         ]
-        named += [(f"{result.variant}, {side}", result) for result in results]
+        named += [(_series(result, side), result) for result in results]
     return named

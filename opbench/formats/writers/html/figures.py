@@ -81,7 +81,7 @@ def _ratio_figure(ratios: Sequence[Ratio], rules: list[dict[str, Any]]) -> Figur
             "marker": {"color": colour, "size": 8},
             "error_x": {"array": above, "arrayminus": below, "color": colour},
         }
-        traces += [trace] * bool(own)
+        traces += [trace] if own else []
     names = axis(
         "", tickvals=list(range(len(ratios))), ticktext=[label(_cut(each.name)) for each in ratios]
     )

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from ....analysis.environments import flat
 from ....errors import import_extra
+from ....report.environment import Environment, flat
 from ...views.grid import one_line
 
 Tone = Literal["good", "bad", "unsure"]
@@ -58,7 +58,7 @@ def page(
     tone: Tone,
     findings: Sequence[Findings],
     sections: Sequence[Grid | Chart],
-    environments: Mapping[str, dict[str, Any]],
+    environments: Mapping[str, Environment],
 ) -> str:
     plotly = import_extra("plotly.offline", "html").get_plotlyjs()
     shown = [*sections, _environment_grid(environments)]
@@ -110,23 +110,21 @@ def _findings(findings: Findings) -> str:
     first, rest = "".join(items[:_FINDINGS_SHOWN]), items[_FINDINGS_SHOWN:]
     more = f"<details><summary>{len(rest):,} more</summary><ul>{''.join(rest)}</ul></details>"
     heading = f"<h2>{_text(findings.heading)} ({len(items):,})</h2>"
-    return (
-        f'<section class="{findings.tone}">{heading}<ul>{first}</ul>{more * bool(rest)}</section>'
-    )
+    return f'<section class="{findings.tone}">{heading}<ul>{first}</ul>{more if rest else ""}</section>'
 
 
-def _environment_grid(environments: Mapping[str, dict[str, Any]]) -> Grid:
+def _environment_grid(environments: Mapping[str, Environment]) -> Grid:
     facts = [dict(flat(_with_machines_named(each))) for each in environments.values()]
     names = dict.fromkeys(name for each in facts for name in each)
     rows = [[name, *(str(each.get(name, "-")) for each in facts)] for name in names]
     return Grid("Environment", ["fact", *environments], rows)
 
 
-def _with_machines_named(environment: dict[str, Any]) -> dict[str, Any]:
+def _with_machines_named(environment: Environment) -> dict[str, object]:
     kept = {name: value for name, value in environment.items() if name != "imported_from"}
-    machines = kept.pop("machines", None)
-    for number, machine in enumerate(machines if isinstance(machines, list) else [], 1):
-        own = machine.items() if isinstance(machine, dict) else ()
+    kept.pop("machines", None)
+    for number, machine in enumerate(environment.get("machines", []), 1):
+        own = machine.items()
         kept[f"part {number}"] = {k: v for k, v in own if kept.get(k) != v and k != "imported_from"}
     return kept
 

@@ -58,9 +58,8 @@ def slower_and_faster(ratios: list[Ratio]) -> tuple[Findings, Findings]:
 
 
 def notes_in(report: Report) -> Findings:
-    return Findings(
-        "Notes", "unsure", ["The run did not finish."] * (not report.complete) + report.notes
-    )
+    unfinished = [] if report.complete else ["The run did not finish."]
+    return Findings("Notes", "unsure", unfinished + report.notes)
 
 
 def ratios_in(report: Report) -> list[Ratio]:

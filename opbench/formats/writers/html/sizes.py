@@ -104,7 +104,7 @@ def _figure(family: list[Named], past: Collection[str]) -> Figure:
         sizes, style = sorted(limits), {"dash": "dash", "color": COLOURS[None]}
         traces.append(
             {
-                "name": "memory limit",
+                "name": "bandwidth limit",
                 "mode": "lines",
                 "line": style,
                 "x": sizes,

@@ -1,0 +1,3 @@
+"""The nightly job's baseline file."""
+
+BASELINE_FILE = "accepted.json"
