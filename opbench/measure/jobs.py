@@ -81,6 +81,7 @@ class Job:
 
     def to_result(self, settings: Settings) -> Result:
         assert self.variant is not None
+        prepared = self.prepared or _UNPREPARED
         return Result(
             operator=self.case.operator.name,
             name=self.case.name,
@@ -99,7 +100,10 @@ class Job:
             detail=self.detail or None,
             peak_bytes=self.peak_bytes,
             limit_us=self.limit_us,
-            **(self.prepared or _UNPREPARED),
+            inputs={name: dict(facts) for name, facts in prepared["inputs"].items()},
+            ran=prepared["ran"],
+            bytes_moved=prepared["bytes_moved"],
+            compile_seconds=prepared["compile_seconds"],
         )
 
 

@@ -109,8 +109,9 @@ def _findings(findings: Findings) -> str:
     items = [f"<li>{_text(item)}</li>" for item in findings.items]
     first, rest = "".join(items[:_FINDINGS_SHOWN]), items[_FINDINGS_SHOWN:]
     more = f"<details><summary>{len(rest):,} more</summary><ul>{''.join(rest)}</ul></details>"
+    more = more if rest else ""
     heading = f"<h2>{_text(findings.heading)} ({len(items):,})</h2>"
-    return f'<section class="{findings.tone}">{heading}<ul>{first}</ul>{more if rest else ""}</section>'
+    return f'<section class="{findings.tone}">{heading}<ul>{first}</ul>{more}</section>'
 
 
 def _environment_grid(environments: Mapping[str, Environment]) -> Grid:
