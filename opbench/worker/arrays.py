@@ -1,0 +1,140 @@
+"""Tensors and NumPy arrays, treated alike. Neither library is imported here."""
+
+import ctypes
+import dataclasses
+import marshal
+import sys
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+ATOMS = (bool, int, float, complex, str, bytes, type(None))
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_numpy(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
+
+
+def is_plain_array(value: Any) -> bool:
+    """Whether it is an array of numbers that lie in memory, and can be read and written there."""
+    if is_tensor(value):
+        torch = sys.modules["torch"]
+        is_dense = value.layout == torch.strided and not (value.is_nested or value.is_meta)
+        return (
+            is_dense
+            and type(value) in (torch.Tensor, torch.nn.Parameter)
+            and not value.is_quantized
+        )
+    return is_numpy(value) and value.ndim > 0 and value.dtype.kind in "biufc"
+
+
+def is_floating(array: Any) -> bool:
+    if is_tensor(array):
+        return bool(array.is_floating_point() or array.is_complex())
+    return array.dtype.kind in "fc"
+
+
+def is_sequence(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray | range)
+
+
+def library_of(array: Any) -> Any:
+    return sys.modules["torch" if is_tensor(array) else "numpy"]
+
+
+def size_of(array: Any) -> int:
+    return int(array.numel() if is_tensor(array) else array.size)
+
+
+def copy_of(array: Any) -> Any:
+    return array.detach().clone() if is_tensor(array) else array.copy()
+
+
+def overwrite(array: Any, values: Any) -> None:
+    """Autograd does not notice this, so a graph that holds the tensor stays usable."""
+    if not is_tensor(array):
+        array[...] = values
+    elif array.shape != values.shape or array.dtype != values.dtype:
+        array.data = values.clone()
+    else:
+        with sys.modules["torch"].inference_mode(array.is_inference()):
+            array.data.copy_(values)
+
+
+def overlap(first: Any, second: Any) -> bool:
+    (start, end), (other_start, other_end) = _extent(first), _extent(second)
+    return start < other_end and other_start < end
+
+
+def _extent(array: Any) -> tuple[int, int]:
+    if not is_plain_array(array) or not size_of(array):
+        return id(array), id(array) + 1
+    if is_tensor(array):
+        start, strides = array.data_ptr(), [step * array.itemsize for step in array.stride()]
+    else:
+        start, strides = array.ctypes.data, array.strides
+    reaches = [(length - 1) * step for length, step in zip(array.shape, strides, strict=True)]
+    below = sum(reach for reach in reaches if reach < 0)
+    return start + below, start + sum(reaches) - below + array.itemsize
+
+
+def leaves(value: Any, where: str = "") -> Iterator[tuple[str, Any]]:
+    """Everything in nested containers and dataclasses, with the path that leads to it."""
+    if is_sequence(value) and not is_list_of_atoms(value):
+        for index, item in enumerate(value):
+            yield from leaves(item, f"{where}[{index}]")
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, f"{where}[{key!r}]")
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        for field in dataclasses.fields(value):
+            yield from leaves(getattr(value, field.name, None), f"{where}.{field.name}")
+    else:
+        yield where, value
+
+
+def is_list_of_atoms(value: Any) -> bool:
+    """A long list of numbers is one piece of data, and not as many leaves."""
+    return type(value) is list and len(value) > 16 and set(map(type, value)) <= set(ATOMS)
+
+
+def digest(value: Any) -> int | None:
+    """A checksum that is the same in every process, or None if it cannot see the whole value."""
+    total = 0
+    for _, leaf in leaves(value):
+        if (data := _bytes_of(leaf)) is None:
+            return None
+        facts = (str(leaf.dtype), tuple(leaf.shape)) if is_tensor(leaf) or is_numpy(leaf) else ()
+        total = zlib.crc32(data, zlib.crc32(repr(facts).encode(), total))
+    return total
+
+
+def raw_bytes(tensor: Any) -> Any:
+    """A buffer with a dense tensor's elements in C order."""
+    dense = tensor.detach().cpu().resolve_conj().resolve_neg().contiguous().reshape(-1)
+    # Unlike .numpy(), this takes every dtype and needs no NumPy.
+    held = (ctypes.c_char * dense.nbytes).from_address(dense.data_ptr())
+    held.owner = dense
+    return held
+
+
+def _bytes_of(leaf: Any) -> Any:
+    if is_tensor(leaf):
+        if leaf.is_quantized:
+            leaf = leaf.dequantize()
+        return raw_bytes(leaf) if is_plain_array(leaf) else None
+    if is_numpy(leaf):
+        flat = sys.modules["numpy"].ascontiguousarray(leaf).reshape(-1)
+        return None if leaf.dtype.hasobject else flat.view("uint8")
+    if isinstance(leaf, set | frozenset):
+        leaf = sorted(leaf, key=repr)
+    with suppress(ValueError):
+        return marshal.dumps(leaf, 2)  # Later versions also record which objects are shared.
+    return None
