@@ -10,12 +10,13 @@ from ..errors import InputError, unknown
 from ..names import split_commas
 from ..thresholds import parse_threshold
 from .axes import Axis, read_axis
+from .case import GivenTolerance
 from .catalogue import Direction, Operator
 from .filters import DEFAULT_TAG
 from .values import ANY, convert
 from .yaml_nodes import Node
 
-BLOCK_KEYS = ("tags", "rows", "params", "exclude", "threshold", "directions")
+BLOCK_KEYS = ("tags", "rows", "params", "exclude", "threshold", "tolerance", "directions")
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Block:
     axes: dict[str, Axis] = field(default_factory=dict)
     exclusions: list[dict[str, Axis]] = field(default_factory=list)
     threshold: float | None = None
+    tolerance: GivenTolerance | None = None
     directions: tuple[Direction, ...] = ("forward",)
 
     def count(self) -> int:
@@ -95,7 +97,21 @@ def _read_block(node: Node, operator: Operator) -> Block:
             block.threshold = parse_threshold(text)
         except InputError as error:
             fields["threshold"].fail(str(error))
+    if "tolerance" in fields:
+        block.tolerance = _read_tolerance(fields["tolerance"])
     return block
+
+
+def _read_tolerance(node: Node) -> GivenTolerance:
+    example = "a tolerance, such as {rtol: 1e-3, atol: 1e-5}"
+    given = {}
+    for name, value in node.mapping(example, ("rtol", "atol")).items():
+        given[name] = float(convert(value, {"kind": "float"}, name))
+        if not 0 <= given[name] < math.inf:
+            value.fail(f"{name} must be a number from 0")
+    if not given:
+        node.fail(f"expected {example}")
+    return {"rtol": given.get("rtol", 0), "atol": given.get("atol", 0)}
 
 
 def _read_tags(node: Node) -> tuple[str, ...]:

@@ -154,7 +154,15 @@ def _cases_of(suite: Suite, selection: Selection, overrides: dict[str, Node]) ->
         variants = _variants(operator, selection)
         for direction in filter(keep.keeps_direction, block.directions):
             for params in filter(keep.keeps_device, block.combinations()):
-                case = Case(operator, params, variants, block.tags, block.threshold, direction)
+                case = Case(
+                    operator,
+                    params,
+                    variants,
+                    block.tags,
+                    block.threshold,
+                    direction,
+                    block.tolerance,
+                )
                 cases[case.key] = _merged(cases.get(case.key), case)
     for case in listed_cases(suite.catalogue.listings):
         if case.key in cases:
@@ -195,9 +203,12 @@ def _variants(operator: Operator, selection: Selection) -> tuple[str, ...]:
 
 
 def _merged(earlier: Case | None, later: Case) -> Case:
-    """A case in several blocks runs once, under the strictest of their thresholds."""
+    """A case in several blocks runs once, under their strictest threshold and tolerance."""
     if earlier is None:
         return later
     thresholds = [case.threshold for case in (earlier, later) if case.threshold is not None]
     tags = tuple(dict.fromkeys(earlier.tags + later.tags))
-    return replace(earlier, tags=tags, threshold=min(thresholds, default=None))
+    tolerance = earlier.tolerance or later.tolerance
+    if (first := earlier.tolerance) and (second := later.tolerance):
+        tolerance = min(first, second, key=lambda it: (it["rtol"], it["atol"]))
+    return replace(earlier, tags=tags, threshold=min(thresholds, default=None), tolerance=tolerance)

@@ -1,11 +1,18 @@
-"""The default output check: `torch.testing.assert_close`, applied through containers."""
+"""The default output check, applied through containers."""
 
 import copy
 import dataclasses
 import importlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
+
+from .arrays import is_list_of_atoms, is_numpy, is_plain_array, is_sequence, is_tensor, size_of
+from .tolerance import Tolerance
+
+_DEFAULT = Tolerance()
+_MOST_OFF_BY_ONE = 0.1
 
 
 class Incomparable(Exception):
@@ -14,7 +21,7 @@ class Incomparable(Exception):
 
 def snapshot(output: Any) -> Any:
     """A copy that later calls cannot change."""
-    if _is_tensor(output):
+    if is_tensor(output):
         return output.detach().clone()
     if type(output) in (list, tuple):
         return type(output)(map(snapshot, output))
@@ -27,89 +34,108 @@ def snapshot(output: Any) -> Any:
 
 
 def assert_matches(
-    actual: Any, expected: Any, where: str = "output", is_reordered: bool = False
+    actual: Any,
+    expected: Any,
+    tolerance: Tolerance = _DEFAULT,
+    noun: str = "output",
+    path: str = "",
 ) -> None:
-    """A compiler reorders sums and fuses roundings, so its errors go with the largest value."""
-    if isinstance(actual, int) and isinstance(expected, int):
+    def inside(actual: Any, expected: Any, step: str) -> None:
+        assert_matches(actual, expected, tolerance, noun, path + step)
+
+    where = noun + path
+    if isinstance(actual, int) and isinstance(expected, int) and not tolerance.given:
         if actual != expected:
             raise AssertionError(
                 f"{where}: expected {expected}, got {actual} (off by {abs(actual - expected)})"
             )
     elif _is_numeric(actual) and _is_numeric(expected):
-        if not _plainly_equal(actual, expected):
-            _assert_close(actual, expected, where, is_reordered)
-    elif _is_sequence(actual) and _is_sequence(expected):
+        try:
+            _assert_close(actual, expected, tolerance, path)
+        except AssertionError as difference:
+            raise AssertionError(f"{where}: {difference}") from None
+    elif is_sequence(actual) and is_sequence(expected):
         if len(actual) != len(expected):
             raise AssertionError(f"{where}: expected {len(expected)} items, got {len(actual)}")
-        for index, pair in enumerate(zip(actual, expected, strict=True)):
-            assert_matches(*pair, f"{where}[{index}]", is_reordered)
+        if not (is_list_of_atoms(expected) and is_list_of_atoms(actual) and actual == expected):
+            for index, pair in enumerate(zip(actual, expected, strict=True)):
+                inside(*pair, f"[{index}]")
     elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
         if differing := actual.keys() ^ expected.keys():
             raise AssertionError(f"{where}: only one has the key {next(iter(differing))!r}")
         for key in expected:
-            assert_matches(actual[key], expected[key], f"{where}[{key!r}]", is_reordered)
+            inside(actual[key], expected[key], f"[{key!r}]")
     elif dataclasses.is_dataclass(expected) and type(actual) is type(expected):
         for name in (field.name for field in dataclasses.fields(expected)):
-            pair = getattr(actual, name), getattr(expected, name)
-            assert_matches(*pair, f"{where}.{name}", is_reordered)
+            inside(getattr(actual, name), getattr(expected, name), f".{name}")
     else:
         _assert_equal(actual, expected, where)
 
 
-def _is_tensor(value: Any) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
-
-
-def _is_array(value: Any) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
-
-
 def _is_numeric(value: Any) -> bool:
-    if _is_array(value):
+    if is_numpy(value):
         return value.dtype.kind in "biufc"
-    return isinstance(value, int | float | complex) or _is_tensor(value)
+    if type(value) is list:  # A list of floats is judged as a whole, on the scale of its values.
+        return is_list_of_atoms(value) and set(map(type, value)) == {float}
+    return isinstance(value, int | float | complex) or is_tensor(value)
 
 
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+def _assert_close(actual: Any, expected: Any, tolerance: Tolerance, path: str) -> None:
+    if type(actual) is type(expected) and isinstance(actual, float | list) and actual == expected:
+        return  # This spares benchmarks in plain Python the import of an array library.
+    actual, expected = _as_array(actual, expected), _as_array(expected, actual)
+    for fact in ("shape", "dtype", "device", "layout") if is_tensor(actual) else ("shape", "dtype"):
+        is_nested = is_tensor(actual) and (actual.is_nested or expected.is_nested)
+        if not is_nested and (got := getattr(actual, fact)) != (wanted := getattr(expected, fact)):
+            raise AssertionError(f"its {fact} is {got}, and should be {wanted}")
+    if is_tensor(expected):
+        pair = _as_dense_tensors(actual, expected, tolerance)
+        if pair is None:
+            return
+        actual, expected = pair
+    is_equal = (
+        sys.modules["torch"].equal if is_tensor(expected) else sys.modules["numpy"].array_equal
+    )
+    if size_of(expected) and not is_equal(actual, expected):
+        with nullcontext() if is_tensor(expected) else sys.modules["numpy"].errstate(all="ignore"):
+            tolerance.assert_close(actual, expected, path)
 
 
-def _plainly_equal(actual: Any, expected: Any) -> bool:
-    """Spares benchmarks that do not use torch the second that importing it takes."""
-    if type(actual) is not type(expected) or _is_tensor(actual):
-        return False
-    if _is_array(actual):
-        same_values = sys.modules["numpy"].array_equal(actual, expected, equal_nan=True)
-        return bool(actual.dtype == expected.dtype and same_values)
-    return bool(actual == expected)
-
-
-def _assert_close(actual: Any, expected: Any, where: str, is_reordered: bool) -> None:
-    torch = importlib.import_module("torch")
-    pair = [actual, expected]
-    if any(_is_array(value) or _is_tensor(value) for value in pair):
+def _as_array(value: Any, other: Any) -> Any:
+    """Both become tensors if either is one. A Python float takes the precision of the other."""
+    if is_tensor(value):
+        return value
+    is_python = not is_numpy(value)
+    if is_tensor(other):
+        torch = sys.modules["torch"]
+        if is_python and isinstance(value, float | list) and other.is_floating_point():
+            return torch.tensor(value, dtype=other.dtype)
         # The copy has no negative strides, which torch refuses.
-        pair = [torch.as_tensor(value.copy() if _is_array(value) else value) for value in pair]
-    try:
-        torch.testing.assert_close(*pair, equal_nan=True)
-    except AssertionError as error:
-        if not (is_reordered and _is_within_rounding(*pair)):
-            raise AssertionError(f"{where}: {error}") from None
+        return torch.as_tensor(value if is_python else value.copy())
+    is_float = isinstance(value, float | list) and is_numpy(other) and other.dtype.kind == "f"
+    array = importlib.import_module("numpy").asarray(
+        value, other.dtype if is_python and is_float else None
+    )
+    return array.reshape(array.shape or 1)
 
 
-def _is_within_rounding(actual: Any, expected: Any) -> bool:
-    if not (_is_tensor(expected) and expected.is_floating_point() and not expected.is_sparse):
-        return False
+def _as_dense_tensors(actual: Any, expected: Any, tolerance: Tolerance) -> tuple[Any, Any] | None:
+    """Returns None for a pair that it has judged by itself."""
     torch = sys.modules["torch"]
-    largest = expected.detach().nan_to_num(0, 0, 0).abs().max() if expected.numel() else 0
-    roundings = 64 if expected.element_size() >= 4 else 4
-    allowed = roundings * torch.finfo(expected.dtype).eps * float(largest)
-    try:
-        torch.testing.assert_close(actual, expected, rtol=0, atol=allowed, equal_nan=True)
-    except AssertionError:
-        return False
-    return True
+    if expected.is_quantized:
+        gaps = (actual.int_repr().int() - expected.int_repr().int()).abs()
+        is_rounding = bool((gaps <= 1).all() and gaps.sum() <= _MOST_OFF_BY_ONE * gaps.numel())
+        if tolerance.is_other_build and is_rounding and gaps.any():
+            # Only the scales and zero points are left to compare.
+            actual, expected = (it.clone().fill_(1).dequantize() for it in (actual, expected))
+            return actual, expected
+        return actual.dequantize(), expected.dequantize()
+    if expected.layout != torch.strided and not expected.is_nested:
+        actual, expected = actual.to_dense(), expected.to_dense()
+    if is_plain_array(actual) and is_plain_array(expected):
+        return actual.detach().cpu(), expected.detach().cpu()
+    torch.testing.assert_close(actual, expected, equal_nan=True)
+    return None
 
 
 def _assert_equal(actual: Any, expected: Any, where: str) -> None:
@@ -124,7 +150,7 @@ def _assert_equal(actual: Any, expected: Any, where: str) -> None:
         equal = actual == expected if has_equality else None
     except Exception:
         equal = None
-    if _is_array(equal):
+    if is_numpy(equal):
         equal = actual.shape == expected.shape and bool(equal.all())  # type: ignore[union-attr]
     if not isinstance(equal, bool):
         raise Incomparable(f"cannot compare two {type(actual).__name__} objects; define check()")
