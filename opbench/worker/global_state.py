@@ -1,0 +1,204 @@
+"""Keeps one benchmark's settings of torch and NumPy from reaching another's.
+
+Each file starts from the defaults. What its import sets belongs to its own benchmarks, and what a
+set-up or a first call sets belongs to that job.
+"""
+
+import builtins
+import importlib.util
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, reduce
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from .paths import is_environment
+
+State = dict[str, object]
+
+
+class _Setting(NamedTuple):
+    library: str
+    read: Callable[[Any], object]
+    write: Callable[[Any, Any], object]
+
+
+def _found(library: Any, path: str) -> Any:
+    return reduce(getattr, path.split("."), library)
+
+
+def _functions(getter: str, setter: str, *first: str) -> _Setting:
+    return _Setting(
+        "torch",
+        lambda torch: _found(torch, getter)(*first),
+        lambda torch, value: _found(torch, setter)(*first, value),
+    )
+
+
+def _attribute(path: str) -> _Setting:
+    owner, _, name = f"backends.{path}".rpartition(".")
+    return _Setting(
+        "torch",
+        lambda torch: getattr(_found(torch, owner), name),
+        lambda torch, value: setattr(_found(torch, owner), name, value),
+    )
+
+
+def _flushes_denormals(_: object) -> bool:
+    return sys.float_info.min / 2 == 0
+
+
+_SETTINGS = {
+    "dtype": _functions("get_default_dtype", "set_default_dtype"),
+    "device": _Setting(
+        "torch",
+        lambda torch: str(torch.get_default_device()),
+        lambda torch, device: torch.set_default_device(None if device == "cpu" else device),
+    ),
+    "grad": _functions("is_grad_enabled", "set_grad_enabled"),
+    "anomaly": _functions("is_anomaly_enabled", "set_anomaly_enabled"),
+    "denormals": _Setting(
+        "torch", _flushes_denormals, lambda torch, on: torch.set_flush_denormal(on)
+    ),
+    "deterministic": _functions("get_deterministic_debug_mode", "set_deterministic_debug_mode"),
+    "matmul": _functions("get_float32_matmul_precision", "set_float32_matmul_precision"),
+    **{
+        f"autocast {fact} on {device}": _functions(getter, f"set_autocast_{fact}", device)
+        for device in ("cpu", "cuda")
+        for fact, getter in (("enabled", "is_autocast_enabled"), ("dtype", "get_autocast_dtype"))
+    },
+    **{
+        name: _functions(f"backends.cuda.{name}_sdp_enabled", f"backends.cuda.enable_{name}_sdp")
+        for name in ("flash", "mem_efficient", "math", "cudnn")
+    },
+    "fast path": _functions(
+        "backends.mha.get_fastpath_enabled", "backends.mha.set_fastpath_enabled"
+    ),
+    **{
+        path: _attribute(path)
+        for path in (
+            *("quantized.engine", "mkldnn.enabled", "mkldnn.deterministic", "cudnn.enabled"),
+            *("cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32", "fp32_precision"),
+            *("mkldnn.matmul.fp32_precision", "mkldnn.conv.fp32_precision"),
+            *("cuda.matmul.fp32_precision", "cudnn.conv.fp32_precision"),
+        )
+    },
+    "errors": _Setting("numpy", lambda np: np.geterr(), lambda np, ways: np.seterr(**ways)),
+}
+
+
+class GlobalState:
+    """A State holds only the settings that differ from the defaults."""
+
+    def __init__(self, on_import: Callable[[], None]) -> None:
+        self._defaults: State = {}
+        self._current: State | None = {}
+        self._set_by_file: dict[str, State] = {}
+        self._on_import = on_import
+        sys.meta_path.insert(0, _ImportWatcher(self._learn_defaults))
+
+    def capture(self) -> State:
+        now = _read(set(self._defaults))
+        self._current = {
+            name: value for name, value in now.items() if value != self._defaults[name]
+        }
+        return self._current
+
+    def enter(self, state: State) -> None:
+        """It trusts that no benchmark's code has run since the last capture, and so is quick."""
+        if state != self._current:
+            self.force(state)
+
+    def force(self, state: State) -> None:
+        for name, default in self._defaults.items():
+            setting, wanted = _SETTINGS[name], state.get(name, default)
+            if _read({name}).get(name) != wanted:
+                with suppress(RuntimeError):  # A default, such as no engine, may be refused.
+                    setting.write(sys.modules[setting.library], wanted)
+        self._current = state
+
+    def forget(self) -> None:
+        """Says that a benchmark's code is about to run, and may set anything before it fails."""
+        self._current = None
+
+    @contextmanager
+    def importing(self, source: str) -> Iterator[None]:
+        """A module runs only at its first import, so what it set is set again at later ones."""
+        real_import = builtins.__import__
+
+        def watched(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> Any:
+            if not _is_users(str((globals or {}).get("__file__"))):
+                return real_import(name, globals, locals, fromlist, level)
+            before = self.capture()
+            module = real_import(name, globals, locals, fromlist, level)
+            full = importlib.util.resolve_name("." * level + name, globals.get("__package__"))
+            for each in (full, *(f"{full}.{part}" for part in fromlist or ())):
+                if file := getattr(sys.modules.get(each), "__dict__", {}).get("__file__"):
+                    self._remember_or_repeat(file, before)
+            return module
+
+        self.force({})
+        self.forget()
+        builtins.__import__ = watched
+        try:
+            yield
+        finally:
+            if builtins.__import__ is watched:
+                builtins.__import__ = real_import
+        self._remember_or_repeat(source, {})
+
+    def _remember_or_repeat(self, file: str, before: State) -> None:
+        now = self.capture()
+        if file not in self._set_by_file:
+            self._set_by_file[file] = {k: v for k, v in now.items() if before.get(k) != v}
+        elif self._set_by_file[file]:
+            self.force(now | self._set_by_file[file])
+
+    def _learn_defaults(self, library: str) -> None:
+        self._defaults |= _read({name for name, it in _SETTINGS.items() if it.library == library})
+        self._on_import()
+
+
+def _read(names: set[str]) -> State:
+    found = {}
+    for name, setting in _SETTINGS.items():
+        if name in names:
+            with suppress(AttributeError, RuntimeError, TypeError):  # This torch may lack it.
+                found[name] = setting.read(sys.modules[setting.library])
+    return found
+
+
+@cache
+def _is_users(file: str) -> bool:
+    return file.startswith("/") and not is_environment(file) and "-packages/" not in file
+
+
+class _ImportWatcher:
+    """Calls back the moment that a library has been imported, before anyone can change it."""
+
+    def __init__(self, callback: Callable[[str], None]) -> None:
+        self._callback, self._waiting = callback, {it.library for it in _SETTINGS.values()}
+        self._is_searching = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in self._waiting or self._is_searching:
+            return None
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_tell(module: ModuleType) -> None:
+                execute(module)
+                self._waiting.discard(name)
+                self._callback(name)
+
+            spec.loader.exec_module = execute_and_tell  # type: ignore[method-assign]
+        return spec
