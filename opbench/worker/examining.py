@@ -1,0 +1,78 @@
+"""Examines a job's first call, before any timing."""
+
+import threading
+
+from . import arrays, mutation
+from .calling import ready_to_call
+from .checking import PASSED, Oracle, failed, unchecked
+from .holdings import is_constant
+from .instances import Instances, Made
+from .protocol import Examined
+from .shortcuts import LEFT_TO_A_THREAD, Shortcuts
+
+
+class FirstCall:
+    """A job's first call, with what its data were before it and its output was right after it."""
+
+    def __init__(self, instances: Instances, made: Made, mode: str) -> None:
+        self._instances, self.made, self._mode = instances, made, mode
+        self._before: dict[str, int | None] = {}
+        self.output = instances.call(made, lambda: self._before.update(mutation.digests(made)))
+        self._has_threads = threading.active_count() > 1
+        self._digest = arrays.digest(self.output)
+
+    def examine(self, oracle: Oracle | None) -> Examined:
+        made, variant = self.made, self.made.variant or ""
+        if self._has_threads and arrays.digest(self.output) != self._digest:
+            verdict = failed(LEFT_TO_A_THREAD)
+        elif oracle:
+            verdict = oracle.judge(made.instance, variant, self.output)
+        else:
+            verdict = unchecked("")
+        found: Examined = {
+            **verdict,
+            "digest": self._digest,
+            "has_output": self.output is not None,
+            "changed": [],
+            "changes_its_time": False,
+            "is_spoiled": False,
+        }
+        if verdict["check"] == "failed":
+            return found
+        if changed := self._changed_data():
+            fresh = self._instances.fresh(made.case, variant, self._mode)
+            fresh.devices = made.devices
+            found["changed"] = self._inputs_among(changed, fresh, oracle)
+            self._instances.enter(fresh)
+            found["changes_its_time"] = bool(found["changed"]) and mutation.changes_its_time(
+                fresh, found["changed"]
+            )
+        self._instances.enter(made)
+        shortcuts = Shortcuts(self._instances, made, self.output, found["changed"])
+        reason = shortcuts.work_in_other_threads() if self._has_threads else None
+        if not reason and oracle and verdict == PASSED and oracle.variant != variant:
+            reason = shortcuts.stored_answer(oracle) if self._mode == "eager" else None
+        found["is_spoiled"] = shortcuts.has_spoiled or bool(found["changed"])
+        return {**found, **failed(reason)} if reason else found
+
+    def _changed_data(self) -> list[str]:
+        if not self._before:
+            return []
+        self._instances.enter(self.made)
+        with ready_to_call(self.made.timed):  # What its own reset puts back has not changed.
+            after = mutation.digests(self.made)
+        return [name for name, was in self._before.items() if after.get(name) != was]
+
+    def _inputs_among(self, changed: list[str], fresh: Made, oracle: Oracle | None) -> list[str]:
+        """Leaves out buffers and accumulators, which the variant itself must put in order."""
+        data = fresh.data()
+
+        def is_input(name: str) -> bool:
+            if not is_constant(data[name].value):
+                return True
+            originals = [
+                it for it in fresh.input_names if self._before.get(it) == self._before[name]
+            ]
+            return bool(originals) and (oracle is None or oracle.depends_on(originals))
+
+        return [name for name in changed if name in data and is_input(name)]
