@@ -122,4 +122,5 @@ def _remarks(before: Result | None, after: Result | None) -> str:
         remarks.append(f"the modes are {before.mode} and {after.mode}, as far as the files say")
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
         remarks.append("its output is no longer checked")
+    remarks += dict.fromkeys(warning.text for warning in before.warnings + after.warnings)
     return "".join(f"; {remark}" for remark in remarks)

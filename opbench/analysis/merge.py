@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..errors import InputError
 from ..report.comparability import Conditions, Purpose, conditions_of, mismatches
 from ..report.comparison import Comparison, Origin, worst_first
-from ..report.environment import Environment, combined, is_dirty
+from ..report.environment import Environment, combined, is_dirty, versions_in
 from ..report.model import Identified, Report, Shards
 from ..report.profile import Profile
 
@@ -124,7 +124,7 @@ def _remarks(parts: Sequence[Stored], remarks_of: Callable[[Stored], list[str]])
 
 
 def _doubts(environments: list[Environment]) -> list[str]:
-    known = [each.get("versions", {}) for each in environments]
+    known = [versions_in(each) for each in environments]
     names = dict.fromkeys(name for each in known for name in each)
     mixed = [name for name in names if len({str(each[name]) for each in known if name in each}) > 1]
     doubts = [f"the parts ran different versions of {name}" for name in mixed]

@@ -29,6 +29,9 @@ class FloatBenchmark(opbench.Benchmark, ABC):
     @abstractmethod
     def in_torch(self) -> Callable[[], Tensor]: ...
 
+    def may_use_tf32(self) -> bool:
+        return False
+
     def make(self, *shapes: tuple[int, ...], dtype: torch.dtype, device: str) -> None:
         self.inputs = [torch.randn(shape).to(device, dtype) for shape in shapes]
 
@@ -42,10 +45,8 @@ class FloatBenchmark(opbench.Benchmark, ABC):
 
     def check(self, variant: str, actual: Tensor, expected: Tensor) -> None:
         dtype, errors = expected.dtype, _ERRORS_ALLOWED.get(expected.dtype, 4)
-        if (
-            expected.is_cuda and dtype == torch.float32
-        ):  # cuDNN rounds to TF32's ten bits by default
-            dtype, errors = torch.float16, 4
+        if expected.is_cuda and dtype == torch.float32 and self.may_use_tf32():
+            dtype, errors = torch.float16, 4  # Both have ten bits after the point.
         allowed = errors * torch.finfo(dtype).eps * float(expected.detach().abs().max())
         torch.testing.assert_close(actual, expected, rtol=0, atol=allowed)
 
@@ -74,6 +75,9 @@ class MatMul(FloatBenchmark):
 
     def in_torch(self) -> Callable[[], Tensor]:
         return partial(torch.matmul, *self.inputs)
+
+    def may_use_tf32(self) -> bool:
+        return bool(torch.backends.cuda.matmul.allow_tf32)
 
 
 @opbench.register
@@ -111,6 +115,9 @@ class Conv2d(FloatBenchmark):
         return partial(
             functional.conv2d, x, weight, bias, self.stride, self.padding, 1, self.groups
         )
+
+    def may_use_tf32(self) -> bool:
+        return bool(torch.backends.cudnn.allow_tf32)
 
 
 @opbench.register

@@ -86,6 +86,7 @@ def exit_code_of(report: "Report") -> int:
 
 
 def _measure(run: "Run", format_name: str | None, style: "Style") -> "Report":
+    from ..formats.views.summary import warning_lines
     from ..formats.writers import render, text
     from ..report.model import FAILURES
 
@@ -98,6 +99,8 @@ def _measure(run: "Run", format_name: str | None, style: "Style") -> "Report":
         for each in group:
             if each.status in FAILURES:
                 tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")
+        for line in warning_lines(group):
+            tell(f"warning: {line}")
     report = run.header.model_copy(update={"results": whole or run.summaries})
     if format_name == "json":
         for chunk in run.file.chunks():

@@ -15,8 +15,9 @@ import torch
 from ..suite.benchmark import Benchmark, Skip, Timed, variant
 from ..suite.case import case_name
 from ..suite.catalogue import Direction, ListedCase, ListedCases
-from ..suite.filters import Filter, needs_cuda
+from ..suite.filters import Filter, accelerators_in
 from ..suite.registry import register
+from ..worker.devices import why_absent
 from .base import TorchBenchmarkBase
 from .configs import Config, split_config
 from .names import fixed_name
@@ -75,7 +76,7 @@ class Adapted(Benchmark):
                 module.set_module_name(latest_name)
             is_wanted = keep.keeps_tags(tags) and keep.keeps_device(values)
             is_wanted &= keep.keeps_direction(cls.direction) and cls._may_be(keep.test_name, values)
-            can_run = not needs_cuda(values) or torch.cuda.is_available()
+            can_run = not any(map(why_absent, accelerators_in(values)))
             if fixed is not None:
                 is_wanted &= keep.keeps_operator(module.module_name())
             if is_wanted and can_run and (fixed is None or cls.direction == "backward"):

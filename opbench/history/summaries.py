@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..formats.baseline import BASELINE_FILE
 from ..formats.readers import load_any
 from ..report.comparability import comparable_group, conditions_of
-from ..report.environment import Environment, commit_in
+from ..report.environment import StoredEnvironment, commit_in, time_in
 from ..report.model import FAILURES, Identified, Report, Result
 
 CACHE_FILE = ".opbench-summaries.json"
@@ -29,7 +29,7 @@ class Summary(BaseModel):
     problem: str | None = None
     time: str | None = None
     commit: str | None = None
-    environment: Environment = {}
+    environment: StoredEnvironment = {}
     series: list[int] = []  # indices of the cache's
     us: list[float | None] = []
     failures: dict[int, str] = {}
@@ -101,7 +101,7 @@ def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> 
     environment.pop("machines", None)
     return Summary(
         stamp=stamp,
-        time=environment.get("time"),
+        time=time_in(environment),
         commit=commit_in(report.environment),
         environment=environment,
         series=series,

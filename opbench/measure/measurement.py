@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from ..errors import InputError
 from ..report.model import Result
 from ..suite.case import Case
+from ..suite.filters import accelerators_in
 from ..suite.selection import Selection
 from ..suite.shards import dealing_order
 from ..worker.protocol import ListUserFiles
@@ -85,7 +86,8 @@ class Measurement:
             limits = {job.case.key: job.best_us for (job,) in group if job and job.variant is None}
             add_provenance(self.header.environment, self._crew[0])
             for job in jobs:
-                job.limit_us = limits.get(job.case.key)
+                # The loop measures the CPU's memory, which says nothing of a device's.
+                job.limit_us = None if job.is_on_device else limits.get(job.case.key)
                 if job.printed.strip() and job.printed not in shown:
                     shown.add(job.printed)
                     self._listener.note(f"{job.case.name} [{job.variant}] printed:\n{job.printed}")
@@ -101,9 +103,10 @@ def start_measurement(
 
 
 def _has_limit(case: Case) -> bool:
-    return case.operator.declares_bytes and case.direction == "forward"
+    is_on_cpu = not accelerators_in(case.params)
+    return case.operator.declares_bytes and case.direction == "forward" and is_on_cpu
 
 
 def _slots_of(case: Case) -> list[Slot]:
-    limit = [Job(case, None, check="unchecked")] if _has_limit(case) else []
+    limit = [Job(case, None)] if _has_limit(case) else []
     return [(job,) for job in (*(Job(case, variant) for variant in case.variants), *limit)]

@@ -19,6 +19,7 @@ from ..worker.protocol import Answer
 from ..worker.provenance import ALLOCATOR_DEFAULTS, THREAD_VARIABLES
 from .codebase import CONTROLLER, Codebase
 from .machine import sweep_bytes
+from .memory_limits import allowed_bytes, bytes_with_children
 from .settings import Settings
 
 MIB = 2**20
@@ -27,6 +28,7 @@ IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold 
 _LAUNCHER = Path(protocol.__file__).with_name("launch.py")
 _IN_WORKER = "OPBENCH_WORKER"
 _WATCH_INTERVAL_MS = 50
+_SHARE_FOR_WEIGHING = 0.01
 _OUTPUT_KEPT = 4000
 
 
@@ -47,9 +49,8 @@ class Worker:
 
     def __init__(self, codebase: Codebase, settings: Settings) -> None:
         self.codebase, self.settings = codebase, settings
-        self._max_memory = (
-            settings.max_memory or 0
-        ) * MIB or 0.8 * psutil.virtual_memory().available
+        self._max_memory = allowed_bytes(settings.max_memory and settings.max_memory * MIB)
+        self._next_weighing = 0.0
         self._process: subprocess.Popen[bytes] | None = None
         self._output = b""
         # What the current process has been given; lost with it.
@@ -84,6 +85,8 @@ class Worker:
         if "skip" in reply:
             raise Failure("skipped", reply["skip"])
         if "error" in reply:
+            if reply["is_fatal"]:
+                self.stop()
             raise Failure("error", reply["error"], reply["traceback"], reply["bad_input"])
         return reply["ok"]
 
@@ -170,7 +173,7 @@ class Worker:
 
     def _read_line(self, seconds: float) -> bytes:
         assert self._process
-        poller, line = select.poll(), b""
+        poller, line = select.poll(), bytearray()
         for descriptor in (self._replies, self._prints):
             poller.register(descriptor, select.POLLIN)
         left, watched = seconds, time.monotonic()
@@ -189,17 +192,27 @@ class Worker:
                 # A long gap means that the controller itself was suspended.
                 left, watched = left - min(waited, 1), watched + waited
                 self._check_health(left, seconds)
-        return line
+        if self._process.poll() is None and time.monotonic() >= self._next_weighing:
+            self._check_memory()  # Children can also grow over many short requests.
+        return bytes(line)
 
     def _check_health(self, seconds_left: float, allowed: float) -> None:
         assert self._process
         if (code := self._process.poll()) is not None:
             raise Failure("error", _cause_of_death(code), self.take_output())
-        if self.memory() > self._max_memory:
-            limit = self._max_memory / MIB
-            raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
+        self._check_memory()
         if seconds_left <= 0:
             raise Failure("timeout", f"no answer within {allowed:g} s (--timeout)")
+
+    def _check_memory(self) -> None:
+        assert self._process
+        used, started = self.memory(), time.monotonic()
+        if started >= self._next_weighing:  # Finding the children means reading every process.
+            used = bytes_with_children(self._process.pid, self._max_memory)
+            self._next_weighing = started + (time.monotonic() - started) / _SHARE_FOR_WEIGHING
+        if used > self._max_memory:
+            limit = self._max_memory / MIB
+            raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
 
 
 def _cause_of_death(code: int) -> str:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
 
-from ..worker.protocol import Release, TakeSample
+from ..worker.protocol import AskFreeDeviceShare, Release, TakeSample
+from . import steps
 from .codebase import Codebase
 from .discovery import load_together
-from .jobs import Job, Series, make_resident, measure_peak_memory, set_up_again
+from .jobs import Job, Series
 from .listener import Listener
 from .machine import measuring_cpus
 from .process import MIB, Failure, Worker
@@ -21,6 +21,7 @@ Crew = list[Worker]
 
 # Sides that differ by less than this use one batch size, so that their samples are alike.
 _SHARED_BATCH_RATIO = 3
+_LEAST_FREE_ON_DEVICE = 0.5
 
 
 @contextmanager
@@ -44,19 +45,15 @@ class Sampler:
         self._schedule, self._listener = schedule, listener
         self._workers = [worker for crew in crews for worker in crew]
         self._cpus: Sequence[int | None] = (settings.threads == 1 and measuring_cpus()) or [None]
-        self._no_reference: dict[Any, str] = {}
+        self._no_reference: steps.NoReference = {}
 
     def measure(
         self, cases: Iterator[list[Slot]], with_peaks: bool = False
     ) -> Iterator[list[Slot]]:
         """Yields each group of cases when it is done. A case's slots stay in one group."""
         while group := self._next_group(cases):
-            while not self._sample(group):
+            while not (self._sample(group) and self._look_back(group, with_peaks)):
                 self._make_resident(group)
-            for slot in group if with_peaks else ():
-                for index, job, worker in self._turns(slot):
-                    if index == 0 and job.variant is not None:
-                        measure_peak_memory(job, worker)
             for worker in self._workers:
                 self._release(worker)
             self._no_reference.clear()
@@ -74,7 +71,8 @@ class Sampler:
             group += slots
             grown = max(w.memory() - was for w, was in zip(self._workers, before, strict=True))
             is_full = grown >= self._settings.group_memory * MIB or len(group) >= 1000
-            if is_full or self._seconds(group) >= self._schedule.longest_group:
+            is_long = self._seconds(group) >= self._schedule.longest_group
+            if is_full or is_long or self._is_device_full(slots):
                 break
         return group
 
@@ -91,9 +89,48 @@ class Sampler:
 
     def _make_resident(self, slots: list[Slot]) -> None:
         for slot in slots:
+            new = [
+                (job, worker)
+                for index, job, worker in self._turns(slot)
+                if index == 0 and job.variant is not None and job.examined is None
+            ]
+            prepared = [it for it in new if steps.examine(*it, self._no_reference)]
+            if any(job.restores for job in _alive(slot)):
+                self._restore_inputs(slot)
             for _, job, worker in self._turns(slot):
                 if job.number not in worker.jobs:
-                    make_resident(job, worker, self._cpus[0], self._no_reference)
+                    steps.make_resident(job, worker, self._cpus[0], (job, worker) in prepared)
+
+    def _restore_inputs(self, slot: Slot) -> None:
+        """Both sides of a gate must be timed on the same input."""
+        for job in _alive(slot):
+            if job.changed_inputs and not job.restores:
+                job.restores, job.call_us = True, 0
+                for worker in self._workers:
+                    worker.jobs.discard(job.number)
+
+    def _look_back(self, group: list[Slot], with_peaks: bool) -> bool:
+        """Returns False if the samples of some job have turned out to be of decayed inputs."""
+        is_sound = True
+        for slot in group:
+            for index, job, worker in self._turns(slot):
+                if index == 0 and job.variant is not None:
+                    if with_peaks:
+                        steps.measure_peak_memory(job, worker)
+                    if steps.reexamine(job, worker):
+                        self._restore_inputs(slot)
+                        is_sound = False
+        # A check that ended the worker took the other jobs' instances, and their checks, with it.
+        unchecked = (job for slot in group for job in _alive(slot) if job.examined)
+        return is_sound and all(job.is_reexamined for job in unchecked)
+
+    def _is_device_full(self, slots: list[Slot]) -> bool:
+        """All the workers share one card, and half of it is left for the next case."""
+        for _, job, worker in (turn for slot in slots for turn in self._turns(slot)):
+            if job.is_on_device and worker.is_running:
+                with suppress(Failure):
+                    return worker.ask(AskFreeDeviceShare()) < _LEAST_FREE_ON_DEVICE
+        return False
 
     def _seconds(self, group: list[Slot]) -> float:
         per_process = sum(self._schedule.seconds(job.call_us) for s in group for job in _alive(s))
@@ -111,7 +148,7 @@ class Sampler:
             for slot, samples, set_ups in plans:
                 if round_number and takes_part(round_number - 1, rounds, set_ups):
                     for _, job, worker in self._turns(slot):
-                        set_up_again(job, worker, self._cpus[0])
+                        steps.set_up_again(job, worker, self._cpus[0])
                 if takes_part(round_number, rounds, samples):
                     self._take_turns(slot)
                 if not all(worker.is_running for worker in busy):
@@ -141,11 +178,8 @@ class Sampler:
             if not job.is_alive:
                 continue
             series = job.series[index]
-            try:
+            with steps.working_on(job, worker):
                 series.add(worker.ask(TakeSample(job.number, cpu, series.calls, series.lead_in)))
-            except Failure as failure:
-                job.fail(failure)
-            worker.take_output()
 
     def _release(self, worker: Worker) -> None:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from .environment import Environment, commit_in, parts_of
+from .environment import Environment, commit_in, parts_of, versions_in
 from .model import Report, Result
 
 # `history` starts a new trend wherever `compare` would refuse. Reports that were not cut from one
@@ -51,9 +51,7 @@ def _variables(conditions: Conditions) -> object:
 
 
 def _version_of(name: str) -> Fact:
-    return Fact(
-        f"version of {name}", ("resume",), lambda it: it.environment.get("versions", {}).get(name)
-    )
+    return Fact(f"version of {name}", ("resume",), lambda it: versions_in(it.environment).get(name))
 
 
 _JOINING: tuple[Purpose, ...] = ("merge", "merge shards", "resume")

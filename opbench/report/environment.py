@@ -1,7 +1,7 @@
 """Where and with what a report was measured."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
@@ -21,7 +21,6 @@ class Machine(TypedDict, total=False):
     cpu: str | None
 
 
-@with_config(ConfigDict(extra="allow"))
 class Environment(TypedDict, total=False):
     """Any field may be absent: a merged file has only those that its parts agree on."""
 
@@ -48,12 +47,32 @@ class Environment(TypedDict, total=False):
     context: Any  # Google Benchmark keeps its own environment here.
 
 
+# A stored file opens whatever its environment holds, so the functions below look before they trust.
+if TYPE_CHECKING:
+    StoredEnvironment = Environment
+else:
+    StoredEnvironment = dict[str, Any]
+
+
 def machine_in(environment: Environment) -> Machine:
     return {"host": environment.get("host"), "cpu": environment.get("cpu")}
 
 
 def parts_of(environment: Environment) -> list[Environment]:
-    return environment.get("machines") or [environment]
+    match environment.get("machines"):
+        case [_, *_] as parts if all(isinstance(part, dict) for part in parts):
+            return parts
+    return [environment]
+
+
+def time_in(environment: Environment) -> str | None:
+    time = environment.get("time")
+    return time if isinstance(time, str) else None
+
+
+def versions_in(environment: Environment) -> dict[str, Any]:
+    versions = environment.get("versions")
+    return versions if isinstance(versions, dict) else {}
 
 
 def combined(environments: Iterable[Environment]) -> Environment:
@@ -61,7 +80,7 @@ def combined(environments: Iterable[Environment]) -> Environment:
     parts = [part for each in environments for part in parts_of(each)]
     agreed = (fact for fact in parts[0].items() if all(fact in part.items() for part in parts))
     common = cast(Environment, dict(agreed))
-    if times := [time for part in parts if (time := part.get("time"))]:
+    if times := [time for part in parts if (time := time_in(part))]:
         common["time"] = min(times)
     common["machines"] = parts
     return common
@@ -69,11 +88,20 @@ def combined(environments: Iterable[Environment]) -> Environment:
 
 def commit_in(environment: Environment) -> str | None:
     """A merged file's parts may differ in whether they were dirty, but not in their commit."""
-    return (parts_of(environment)[0].get("git") or {}).get("commit")
+    return (
+        commit
+        if isinstance(commit := _git_in(parts_of(environment)[0]).get("commit"), str)
+        else None
+    )
 
 
 def is_dirty(environment: Environment) -> bool:
-    return any((part.get("git") or {}).get("dirty") for part in parts_of(environment))
+    return any(_git_in(part).get("dirty") for part in parts_of(environment))
+
+
+def _git_in(environment: Environment) -> GitState:
+    state = environment.get("git")
+    return state if isinstance(state, dict) else {}
 
 
 def differences(before: Environment, after: Environment) -> dict[str, tuple[Any, Any]]:
@@ -86,7 +114,7 @@ def differences(before: Environment, after: Environment) -> dict[str, tuple[Any,
         and name.partition(".")[0] not in (*_INCIDENTAL, *unrecorded)
     }
     match before.get("load"), after.get("load"):
-        case [was, *_], [now, *_] if abs(was - now) >= _NOTABLE_LOAD:
+        case [float(was), *_], [float(now), *_] if abs(was - now) >= _NOTABLE_LOAD:
             found["load"] = (was, now)
     return found
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .environment import Environment
+from .environment import Environment, StoredEnvironment
 from .model import Identified, Record
 
 NIGHTS_TO_JUDGE = 6
@@ -41,7 +41,9 @@ class History(Record):
     folder: str
     threshold: float
     skipped: dict[str, str] = Field(default_factory=dict)  # file: why
-    environment: Environment = Field(default_factory=lambda: Environment())  # of the last night
+    environment: StoredEnvironment = Field(
+        default_factory=lambda: Environment()
+    )  # of the last night
     nights: list[Night]
     trends: list[Trend]
 

@@ -40,5 +40,5 @@ METRICS = (
     Metric("share_of_limit", "% of limit", "share", lambda it: over_best_time(it, it.limit_us)),
     Metric("peak_bytes", "peak memory", "bytes", lambda it: it.peak_bytes),
     Metric("compile_seconds", "compiling", "seconds", lambda it: it.compile_seconds),
-    WAITING := _per_sample("waiting_us", None, "us"),
+    _per_sample("waiting_us", None, "us"),
 )

@@ -8,14 +8,15 @@ from typing_extensions import TypedDict
 
 from ..suite.case import params_key, with_variant
 from ..suite.catalogue import Direction
-from .environment import Environment, Machine, machine_in
+from .environment import Environment, Machine, StoredEnvironment, machine_in
 
 if TYPE_CHECKING:
     import pandas
 
 FORMAT = "opbench-report"
 VERSION = 1
-METHOD = 1  # changes when timings stop being comparable with older ones
+# It changes when timings stop being comparable with older ones. 2 to 4 belong to `own_method`.
+METHOD = 1
 
 FAILURES = ("wrong", "error", "timeout")
 
@@ -24,6 +25,13 @@ Mode = Literal["eager", "jit", "compile"]
 Check = Literal["passed", "failed", "unchecked"]
 Time = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
+
+
+def own_method(restores_inputs: bool, is_on_device: bool) -> int | None:
+    """The method of a result that is timed in another way than the rest of its report."""
+    return {(True, False): 2, (False, True): 3, (True, True): 4}.get(
+        (restores_inputs, is_on_device)
+    )
 
 
 class Record(BaseModel):
@@ -55,6 +63,11 @@ class ProcessSamples(Record):
     us: list[Time]
     mean_us: Time | None = None  # over every call made, so rare slow ones count
     metrics: dict[str, float] = Field(default_factory=dict)  # Each is a median, for one call.
+
+
+class Caution(Record):
+    kind: str  # It is "unstable", "inputs" or "threads".
+    text: str
 
 
 class Identified(Record):
@@ -95,6 +108,8 @@ class Result(Identified):
     compile_seconds: Time | None = None
     machine: Machine | None = None  # in a merged report; otherwise it is the environment's
     imported: bool = False  # from another tool's file, where the name is all that is certain
+    warnings: list[Caution] = Field(default_factory=list)
+    changed_inputs: list[str] = Field(default_factory=list)
     is_import_failure: bool = False  # It stands for a file that could not be imported.
     method: int | None = None  # It is set only if it is not the report's.
     detail: str | None = None
@@ -154,7 +169,7 @@ class Report(Record):
     method: int | None = METHOD
     complete: bool = True
     tag: str = "short"
-    environment: Environment = Field(default_factory=lambda: Environment())
+    environment: StoredEnvironment = Field(default_factory=lambda: Environment())
     notes: list[str] = Field(default_factory=list)
     request: StoredRequest | None = None
     shards: Shards | None = None

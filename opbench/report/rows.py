@@ -25,6 +25,7 @@ COLUMNS = [
     *(metric.name for metric in METRICS[:2]),
     *_RAN,
     *(metric.name for metric in METRICS[2:]),
+    "warnings",
 ]
 
 
@@ -53,6 +54,7 @@ def case_rows(case: list[Result]) -> list[dict[str, Any]]:
             "speedup_over_torch": over_best_time(result, torch),
             "speedup_over_reference": over_best_time(result, reference),
             **{metric.name: metric.value_of(result) for metric in METRICS},
+            "warnings": "; ".join(warning.text for warning in result.warnings) or None,
             **{name: result.ran.get(name) for name in _RAN},
         }
         for result in case

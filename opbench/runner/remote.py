@@ -11,6 +11,7 @@ from pathlib import Path
 from ..report.model import StoredRequest
 
 _PROGRAM = "opbench.runner.shard_process"
+_NANNYS_HASH_SEED = "6640"
 _POLL_SECONDS = 0.5
 
 
@@ -32,7 +33,11 @@ def run_shard(files: dict[str, bytes], cwd: str, request: StoredRequest) -> str:
 
 def _wait_for(command: list[str], cwd: Path, is_cancelled: Callable[[], bool]) -> None:
     with subprocess.Popen(
-        command, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+        command,
+        cwd=cwd,
+        env=_without_the_nannys_variables(),
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
     ) as child:
         while True:
             try:
@@ -44,6 +49,17 @@ def _wait_for(command: list[str], cwd: Path, is_cancelled: Callable[[], bool]) -
     if child.returncode:
         last_words = printed.decode(errors="replace").strip().splitlines()[-1:]
         raise RuntimeError("".join(last_words) or f"it ended with code {child.returncode}")
+
+
+def _without_the_nannys_variables() -> dict[str, str]:
+    """Dask's nanny tunes the allocator for Dask, which makes some operators many times slower."""
+    from dask import config
+
+    added: dict[str, object] = {}
+    for key in ("environ", "pre-spawn-environ"):
+        added |= config.get(f"distributed.nanny.{key}", None) or {}
+    added.setdefault("PYTHONHASHSEED", _NANNYS_HASH_SEED)
+    return {name: value for name, value in os.environ.items() if str(added.get(name)) != value}
 
 
 def _cancellation() -> Callable[[], bool]:

@@ -10,7 +10,7 @@ from ..measure.listener import Listener
 from ..measure.measurement import Measurement
 from ..measure.options import given_options
 from ..report.comparability import conditions_of, mismatches
-from ..report.environment import combined, is_dirty, machine_in
+from ..report.environment import combined, is_dirty, machine_in, versions_in
 from ..report.model import Report, Result
 from ..suite.case import Case, params_key
 
@@ -42,7 +42,7 @@ class Resumption:
             results = earlier.results_with_machines()
             now["machines"] = combined([earlier.environment, now.copy()])["machines"]
         else:
-            now["versions"] = earlier.environment.get("versions", {}) | now["versions"]
+            now["versions"] = versions_in(earlier.environment) | now["versions"]
         now["time"] = earlier.environment.get("time", now["time"])
         held = {each.identity: each for each in results if not each.is_import_failure}
         wanted = {case.key: _identities(case, run) for case in run.cases}

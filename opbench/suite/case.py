@@ -6,9 +6,14 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from .catalogue import Direction, Operator
-from .filters import needs_cuda
+from .filters import accelerators_in
 
 CaseKey = tuple[str, str, str, int]
+
+
+class GivenTolerance(TypedDict):
+    rtol: float
+    atol: float
 
 
 class CaseSpec(TypedDict):
@@ -17,8 +22,9 @@ class CaseSpec(TypedDict):
     class_key: str
     arguments: dict[str, Any]
     direction: Direction
-    device: str | None
-    needs_cuda: bool
+    accelerators: list[str]
+    is_on_cpu: bool
+    tolerance: GivenTolerance | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Case:
     tags: tuple[str, ...]
     threshold: float | None = None
     direction: Direction = "forward"
+    tolerance: GivenTolerance | None = None
     # The rest is for classes that list their own cases.
     own_name: str | None = None
     arguments: dict[str, Any] | None = None  # for `setup`, in place of the parameters
@@ -52,8 +59,9 @@ class Case:
             "class_key": self.operator.class_key or self.operator.name,
             "arguments": self.params if self.arguments is None else self.arguments,
             "direction": self.direction,
-            "device": str(self.params["device"]) if "device" in self.params else None,
-            "needs_cuda": needs_cuda(self.params),
+            "accelerators": accelerators_in(self.params),
+            "is_on_cpu": str(self.params.get("device")) == "cpu",
+            "tolerance": self.tolerance,
         }
 
 

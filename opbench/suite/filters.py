@@ -9,6 +9,7 @@ from ..errors import InputError
 
 DEFAULT_TAG = "short"
 EVERY_TAG = "all"
+ACCELERATORS = ("cuda", "xpu", "mps", "mtia", "hpu", "npu")
 
 
 @dataclass(frozen=True)
@@ -52,5 +53,6 @@ class Filter:
         return ranges
 
 
-def needs_cuda(params: Mapping[str, Any]) -> bool:
-    return any("device" in key and str(value).startswith("cuda") for key, value in params.items())
+def accelerators_in(params: Mapping[str, Any]) -> list[str]:
+    devices = (str(value) for key, value in params.items() if "device" in key)
+    return [device for device in devices if device.partition(":")[0] in ACCELERATORS]

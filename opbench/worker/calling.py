@@ -1,9 +1,13 @@
 """One untimed call of a Timed."""
 
-from collections.abc import Iterator
+import io
+import sys
+import threading
+from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..suite.benchmark import Timed
+from .arrays import leaves
 
 
 @contextmanager
@@ -18,6 +22,32 @@ def ready_to_call(timed: Timed) -> Iterator[None]:
 def output_of(timed: Timed, returned: object) -> object:
     """What is checked of a call that returned this. Ask while still in the context."""
     return timed.result() if timed.result else returned
+
+
+def refuse_lazy(returned: object) -> None:
+    for _, value in leaves(returned):
+        if _is_lazy(value):
+            if isinstance(value, Coroutine):
+                value.close()  # Otherwise Python warns that it was never awaited.
+            raise TypeError(
+                f"the call returned a {type(value).__name__}, whose work would not be timed; "
+                "finish it inside the call, for instance with list(), asyncio.run() or .result()"
+            )
+
+
+def _is_lazy(value: object) -> bool:
+    if isinstance(value, Iterator | AsyncIterator | Awaitable):
+        return not isinstance(value, io.IOBase)
+    if isinstance(value, threading.Thread):
+        return True
+    futures = (
+        ("concurrent.futures", "Future"),
+        ("torch._C", "Future"),
+        ("multiprocessing.pool", "AsyncResult"),
+        ("polars", "LazyFrame"),
+    )
+    kinds = tuple(getattr(sys.modules.get(module), name, ()) for module, name in futures)
+    return isinstance(value, kinds) or hasattr(type(value), "__dask_graph__")
 
 
 def call_once(timed: Timed) -> object:

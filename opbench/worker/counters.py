@@ -4,6 +4,7 @@ To add a metric, add its total here and its heading in report/metrics.py.
 """
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,7 +26,10 @@ def _all_threads_waited_us() -> float:
     return 0
 
 
-COUNTERS: dict[str, Callable[[], float]] = {"waiting_us": _all_threads_waited_us}
+COUNTERS: dict[str, Callable[[], float]] = {
+    "waiting_us": _all_threads_waited_us,
+    "elapsed_us": lambda: time.perf_counter() * 1e6,  # Unlike a sample, it includes resets.
+}
 
 
 def read_counters() -> dict[str, float]:

@@ -1,38 +1,122 @@
-"""CUDA runs a call after it has returned, so its clock first waits for the queue to empty."""
+"""An accelerator runs a call after it has returned, so its clock first waits for the queue."""
 
 import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from time import perf_counter_ns
+from typing import Any
 
 from ..suite.benchmark import Skip
-from .timing import Clock
+from ..suite.filters import ACCELERATORS
+from .arrays import is_tensor
+
+_SWEEP_BYTES = 256 * 2**20  # It is used where torch does not tell the size of the cache.
+
+_used: set[str] = set()
 
 
-def require_cuda() -> None:
-    torch = sys.modules.get("torch")
-    if torch and not torch.cuda.is_available():
-        raise Skip("there is no CUDA device" if torch.version.cuda else "this torch has no CUDA")
+def why_absent(device: str) -> str | None:
+    torch = sys.modules["torch"]
+    kind, _, index = device.partition(":")
+    backend = _backend(kind)
+    if backend is None or not backend.is_available():
+        is_cpu_build = kind == "cuda" and not torch.version.cuda
+        return "this torch has no CUDA" if is_cpu_build else f"there is no {kind.upper()} device"
+    if index.isdigit() and int(index) >= max(backend.device_count(), 1):
+        return f"there is no device {device}"
+    return None
 
 
-def may_use_gpu(device: str | None) -> bool:
-    """To be asked after a first call. Not every benchmark says where its tensors are."""
-    torch = sys.modules.get("torch")
-    return bool(torch and device != "cpu" and torch.cuda.is_initialized())
+def require(devices: Iterable[str]) -> None:
+    for device in devices if "torch" in sys.modules else ():
+        if reason := why_absent(device):
+            raise Skip(reason)
+        _used.add(device)
 
 
-def waiting_clock(device: str | None) -> Clock:
-    synchronize = sys.modules["torch"].cuda.synchronize
-    which = _cuda_device(device)
+def in_use(named: list[str], is_on_cpu: bool, values: Iterable[Any]) -> list[str]:
+    """Ask after a first call. Not every benchmark says where its tensors are, or shows them."""
+    if (torch := sys.modules.get("torch")) is None:
+        return []
+    seen = [str(it.device) for it in values if is_tensor(it) and it.device.type in ACCELERATORS]
+    devices = list(dict.fromkeys(seen or named))
+    if not devices and not is_on_cpu:
+        modules = ((kind, getattr(torch, kind, None)) for kind in ACCELERATORS)
+        devices = [kind for kind, it in modules if getattr(it, "is_initialized", bool)()]
+        if torch.backends.mps.is_available() and torch.mps.current_allocated_memory():
+            devices.append("mps")
+    _used.update(devices)
+    return devices
+
+
+def waiting_clock(devices: list[str]) -> Callable[[], int]:
+    waits = [_wait_for(device) for device in devices]
 
     def clock() -> int:
-        synchronize(which)
+        for wait in waits:
+            wait()
         return perf_counter_ns()
 
-    return clock
+    return clock if devices else perf_counter_ns
 
 
-def gpu_name(device: str | None) -> str:
-    return str(sys.modules["torch"].cuda.get_device_name(_cuda_device(device)))
+def name_of(device: str) -> str:
+    module = module_of(device)
+    has_names = hasattr(module, "get_device_name")
+    return str(module.get_device_name(device)) if has_names else device.partition(":")[0]
 
 
-def _cuda_device(device: str | None) -> str | None:
-    return device if device and device.startswith("cuda") else None
+def module_of(device: str) -> Any:
+    return getattr(sys.modules["torch"], device.partition(":")[0], None)
+
+
+def is_broken() -> bool:
+    """After a device-side assert, every later call in the process fails too."""
+    try:
+        waiting_clock(sorted(_used))()
+    except Exception:
+        return True
+    return False
+
+
+def free_share() -> float:
+    """The share of memory that is left on the fullest device in use, over all processes."""
+    shares = [1.0]
+    for device in _used:
+        with suppress(AttributeError, RuntimeError, AssertionError):  # Not every backend tells.
+            free, total = module_of(device).mem_get_info(device)
+            shares.append(free / total)
+    return min(shares)
+
+
+def return_memory() -> None:
+    for device in _used:
+        with suppress(AttributeError):
+            module_of(device).empty_cache()
+
+
+@cache
+def cache_sweeper(device: str) -> Callable[[], object]:
+    """Returns a call that displaces everything from the device's cache."""
+    size = _SWEEP_BYTES
+    with suppress(AttributeError):
+        size = 3 * module_of(device).get_device_properties(device).L2_cache_size
+    torch = sys.modules["torch"]
+    sweep: Callable[[], object] = torch.empty(size, dtype=torch.uint8, device=device).zero_
+    return sweep
+
+
+def _backend(kind: str) -> Any:
+    """torch.accelerator serves the one kind that this torch was built for."""
+    accelerator = getattr(sys.modules["torch"], "accelerator", None)
+    with suppress(AttributeError, RuntimeError):
+        if accelerator and accelerator.current_accelerator().type == kind:
+            return accelerator
+    return module_of(kind)
+
+
+def _wait_for(device: str) -> Callable[[], None]:
+    kind, _, index = device.partition(":")
+    synchronize: Callable[..., None] = _backend(kind).synchronize
+    return (lambda: synchronize(device)) if index and kind != "mps" else synchronize

@@ -9,11 +9,15 @@ import random
 import resource
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .arrays import digest
 
 SEED = 0
 
 _PR_SET_PDEATHSIG = 1
+_M_PERTURB = -6
 _libc = ctypes.CDLL(None)
 _padding: list[bytes] = []
 
@@ -49,8 +53,21 @@ def return_memory() -> None:
         _libc.malloc_trim(0)
 
 
+@contextmanager
+def garbage_in_new_memory(is_wanted: bool = True) -> Iterator[None]:
+    """Otherwise an output that was never written may get the block that held the right answer."""
+    set_option = getattr(_libc, "mallopt", None) if is_wanted else None
+    if set_option:
+        set_option(_M_PERTURB, 0x8F)
+    try:
+        yield
+    finally:
+        if set_option:
+            set_option(_M_PERTURB, 0)
+
+
 def unseed_everything() -> None:
-    """Or every process would replay the same draws, and a rare branch might never be timed."""
+    """With one seed, every process would make the same draws and might miss a rare branch."""
     seed_everything(random.SystemRandom().getrandbits(32))
 
 
@@ -65,17 +82,22 @@ def seed_everything(seed: int = SEED) -> list[str]:
     return present
 
 
-def torch_random_state() -> list[int] | None:
-    torch = sys.modules.get("torch")
-    return torch.get_rng_state().tolist() if torch else None
+def random_state() -> tuple[object, ...]:
+    """It differs after anything has drawn from one of the global generators."""
+    numpy, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
+    states = [numpy and numpy.get_state(), torch and torch.get_rng_state()]
+    return random.getstate(), digest(states)
 
 
-def set_threads(threads: int) -> None:
+def set_threads(threads: int) -> int | None:
+    """Returns the count that torch had, if it was another."""
     torch = sys.modules.get("torch")
-    if torch and torch.get_num_threads() != threads:
+    found = torch.get_num_threads() if hasattr(torch, "get_num_threads") and torch else threads
+    if torch and found != threads:
         torch.set_num_threads(threads)
     if kernels := sys.modules.get("opbench.kernels._native"):
         kernels.set_num_threads(threads)
+    return None if found == threads else found
 
 
 def move_to(cpu: int | None) -> None:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from ..suite.benchmark import Benchmark, Skip, Timed
+from .devices import cache_sweeper
 from .facts import input_bytes
 
 _LINE = 64
@@ -36,11 +37,15 @@ def streaming(instance: Benchmark) -> Timed:
     return Timed(partial(stream, *map(_aligned_bytes, traffic)))
 
 
-def with_cold_caches(timed: Timed, sweep_bytes: int) -> Timed:
+def with_cold_caches(timed: Timed, sweep_bytes: int, devices: list[str]) -> Timed:
+    device_sweeps = list(map(cache_sweeper, devices))
+
     def reset() -> None:
         if timed.reset:
             timed.reset()
         _filler(sweep_bytes).find(0)  # reads all of it, and so displaces everything else
+        for sweep in device_sweeps:
+            sweep()
 
     return replace(timed, reset=reset)
 

@@ -8,24 +8,26 @@ from collections.abc import Callable
 from typing import Any
 
 from ..suite.benchmark import Timed
+from . import devices
 from .calling import ready_to_call
 
 Call = Callable[[], object]
 
 
-def peak_bytes(timed: Timed, is_on_gpu: bool) -> int:
+def peak_bytes(timed: Timed, on_devices: list[str]) -> int:
     with ready_to_call(timed):
-        return _on_gpu(timed.call) if is_on_gpu else _on_cpu(timed.call)
+        return _on_device(timed.call, on_devices[0]) if on_devices else _on_cpu(timed.call)
 
 
-def _on_gpu(call: Call) -> int:
-    cuda = sys.modules["torch"].cuda
-    cuda.synchronize()
-    cuda.reset_peak_memory_stats()
-    before = cuda.memory_allocated()
+def _on_device(call: Call, device: str) -> int:
+    """Raises where the backend keeps no peak, and the result then has none."""
+    module, wait = devices.module_of(device), devices.waiting_clock([device])
+    wait()
+    module.reset_peak_memory_stats(device)
+    before = module.memory_allocated(device)
     call()
-    cuda.synchronize()
-    return int(cuda.max_memory_allocated() - before)
+    wait()
+    return int(module.max_memory_allocated(device) - before)
 
 
 def _on_cpu(call: Call) -> int:

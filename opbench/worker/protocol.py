@@ -5,6 +5,7 @@ plain data only, so the two ends need not run the same Python.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypedDict, TypeVar
 
@@ -48,6 +49,7 @@ class Reply(TypedDict, total=False):
     error: str
     traceback: str
     bad_input: str | None  # The message of an InputError.
+    is_fatal: bool  # The process cannot be used again.
 
 
 class Loaded(TypedDict):
@@ -75,11 +77,25 @@ class Prepared(TypedDict):
     ran: dict[str, str]
     bytes_moved: int | None
     compile_seconds: float | None
+    threads_wanted: int | None  # The benchmark set this count, and it was overridden.
 
 
 class Checked(TypedDict):
     check: Check
     reason: str | None
+
+
+class Examined(Checked):
+    digest: int | None  # It is a checksum of the first output.
+    has_output: bool
+    changed: list[str]  # A call changes these inputs.
+    changes_its_time: bool
+    is_spoiled: bool  # The job must be prepared again before it is timed.
+
+
+class Reexamined(TypedDict):
+    fault: str | None
+    has_decayed: bool  # Its inputs have become denormal, zero or not finite.
 
 
 class Sample(TypedDict):
@@ -139,12 +155,47 @@ class Prepare(Request[Prepared]):
     job: int
     case: CaseSpec
     variant: str | None
-    to_check: bool
+    is_first: bool = False  # An Examine follows.
+    is_compared: bool = False  # Its output is to be set against another.
+    changed: Sequence[str] = ()
+    restores: bool = False  # The changed inputs are put back before each call.
 
 
 @dataclass
-class CheckOutput(Request[Checked]):
-    """Judges the output of the last Prepare against that of the last Expect."""
+class Examine(Request[Examined]):
+    """Looks into the first call of the last Prepare."""
+
+    has_expected: bool  # Its output is judged against that of the last Expect.
+
+
+@dataclass
+class DigestInputs(Request[dict[str, int | None]]):
+    """Asks for checksums of the inputs that the last first call began with."""
+
+
+@dataclass
+class Reexamine(Request[Reexamined]):
+    """Looks at a job after its samples. Without a trusted variant, only its inputs count."""
+
+    job: int
+    trusted: str | None
+    digest: int | None
+
+
+@dataclass
+class Export(Request[str]):
+    """Asks for a variant's first output, packed for a JudgeExport."""
+
+    case: CaseSpec
+    variant: str
+
+
+@dataclass
+class JudgeExport(Request[Checked]):
+    case: CaseSpec
+    variant: str
+    trusted: str | None
+    packed: str
 
 
 @dataclass
@@ -165,6 +216,11 @@ class TakeSample(Request[Sample]):
 @dataclass
 class MeasurePeak(Request[int]):
     job: int
+
+
+@dataclass
+class AskFreeDeviceShare(Request[float]):
+    pass
 
 
 @dataclass

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from ..errors import InputError
 from ..suite.benchmark import Skip
+from . import devices
 from .hygiene import prepare_process
 from .protocol import Reply, Startup, decode_request, encode_reply
 from .session import Session
@@ -47,6 +48,7 @@ def _answer(session: Session, line: bytes) -> Reply:
             "error": _describe(error),
             "traceback": traceback.format_exc(limit=-20)[-4000:],
             "bad_input": _on_one_line(str(error)) if isinstance(error, InputError) else None,
+            "is_fatal": devices.is_broken(),
         }
 
 

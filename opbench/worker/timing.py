@@ -13,6 +13,7 @@ from .protocol import Sample
 
 SAMPLE_US = 1000
 WARM_UP_NS = 4_000_000
+DEVICE_WARM_UP_NS = 100_000_000  # An idle accelerator takes this long to raise its clock.
 WARM_UP_BATCHES = 3
 
 Clock = Callable[[], int]
@@ -44,7 +45,7 @@ class Timer:
         loop = _one_by_one if timed.reset else _together
         self._loop = types.FunctionType(loop.__code__.replace(), globals())
 
-    def warm_up(self, least_calls: int = 0) -> float:
+    def warm_up(self, least_calls: int = 0, least_ns: int = WARM_UP_NS) -> float:
         """Returns the wall time of one call with its reset, in microseconds."""
         calls, batches, fastest = 1, 0, float("inf")
         with self._quietly():
@@ -56,7 +57,9 @@ class Timer:
                 self._loop(self.timed, calls, self._clock)
                 end = self._clock()
                 batches, fastest = batches + 1, min(fastest, max(end - start, 1) / calls)
-                patience = WARM_UP_NS if batches >= WARM_UP_BATCHES else 10 * WARM_UP_NS
+                patience = (
+                    least_ns if batches >= WARM_UP_BATCHES else max(least_ns, 10 * WARM_UP_NS)
+                )
                 if end - began >= patience:
                     return fastest / 1000
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))

@@ -1,6 +1,6 @@
 """The cells of a report's summary, for the table and Markdown formats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...report.metrics import METRICS, Metric, Unit
@@ -59,15 +59,25 @@ def case_cells(case: list[Result], optional: list[str]) -> list[list[str]]:
                 for metric in map(_BY_HEADING.__getitem__, optional)
             ),
             _outcome(row),
-            row["reason"] or _what_ran(row),
+            _notes(result, row),
         ]
-        for row in case_rows(case)
+        for result, row in zip(case, case_rows(case), strict=True)
     ]
 
 
 def _outcome(row: dict[str, Any]) -> str:
     status: str = row["status"]
     return {"ok": str(row["check"]), "skipped": status}.get(status, status.upper())
+
+
+def _notes(result: Result, row: dict[str, Any]) -> str:
+    is_harmless = result.changed_inputs and not any(it.kind == "inputs" for it in result.warnings)
+    changes = f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None
+    return "; ".join(filter(None, [row["warnings"], changes, row["reason"] or _what_ran(row)]))
+
+
+def warning_lines(results: Iterable[Result]) -> list[str]:
+    return [f"{case_title(it)} [{it.variant}]: {own.text}" for it in results for own in it.warnings]
 
 
 def _what_ran(row: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ....errors import import_extra
-from ....report.environment import Environment, flat
+from ....report.environment import Environment, flat, parts_of
 from ...views.grid import one_line
 
 Tone = Literal["good", "bad", "unsure"]
@@ -124,7 +124,8 @@ def _environment_grid(environments: Mapping[str, Environment]) -> Grid:
 def _with_machines_named(environment: Environment) -> dict[str, object]:
     kept = {name: value for name, value in environment.items() if name != "imported_from"}
     kept.pop("machines", None)
-    for number, machine in enumerate(environment.get("machines", []), 1):
+    parts = parts_of(environment)
+    for number, machine in enumerate(parts if parts != [environment] else [], 1):
         own = machine.items()
         kept[f"part {number}"] = {k: v for k, v in own if kept.get(k) != v and k != "imported_from"}
     return kept

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....analysis.best_samples import estimate
 from ....analysis.intervals import verdict_of
+from ....analysis.stability import instability
 from ....report.model import FAILURES, Report, Result
 from ....report.rows import by_case, is_torchs
 from ....suite.benchmark import REFERENCE
@@ -25,6 +26,7 @@ def write_report(report: Report) -> str:
         "failed": len(failed.items),
         "slower than their baseline": len(slower.items),
         "faster than their baseline" if not slower.items else "faster": len(faster.items),
+        "unstable": sum(bool(instability(result)) for result in report.results),
     }
     measured = sum(result.status == "ok" for result in report.results)
     tally = [
@@ -37,7 +39,7 @@ def write_report(report: Report) -> str:
         size_chart((result.variant, result) for result in report.results),
         *result_charts(report, ratios),
     ]
-    is_fine = report.complete and measured and not slower.items
+    is_fine = report.complete and measured and not slower.items and not counts["unstable"]
     tone: Tone = "bad" if failed.items else "good" if is_fine else "unsure"
     return page(
         "opbench run", ", ".join(tally), tone, findings, sections, {"value": report.environment}
@@ -59,7 +61,9 @@ def slower_and_faster(ratios: list[Ratio]) -> tuple[Findings, Findings]:
 
 def notes_in(report: Report) -> Findings:
     unfinished = [] if report.complete else ["The run did not finish."]
-    return Findings("Notes", "unsure", unfinished + report.notes)
+    return Findings(
+        "Notes", "unsure", unfinished + report.notes + summary.warning_lines(report.results)
+    )
 
 
 def ratios_in(report: Report) -> list[Ratio]:
@@ -90,7 +94,9 @@ def _ratios(case: list[Result]) -> Iterator[Ratio]:
             continue
         name = f"{summary.case_title(result)} [{result.variant} against {baseline.variant}]"
         if found := estimate(baseline.samples, result.samples):
-            yield Ratio(name, *found[2], _TONES.get(verdict_of(found[2], _THRESHOLD)[0]))
+            tone = _TONES.get(verdict_of(found[2], _THRESHOLD)[0])
+            is_stable = not (instability(baseline) or instability(result))
+            yield Ratio(name, *found[2], tone if is_stable else "unsure")
         else:
             yield Ratio(name, (result.best_us or 1) / (baseline.best_us or 1), None, None, "unsure")
 

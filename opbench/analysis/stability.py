@@ -1,0 +1,26 @@
+"""Whether a result's times can be taken at their word."""
+
+import statistics
+
+from ..report.model import Result
+
+_MOST_MEDIAN_OVER_BEST = 2
+_MOST_SHARE_WAITING = 0.25
+
+
+def instability(result: Result) -> str | None:
+    """What is wrong with its samples, and what to do about it."""
+    if result.imported or not (result.best_us and result.median_us):
+        return None
+    remedy = "stop other work on the machine"
+    remedy += ", or use fewer --threads" if (result.threads or 1) > 1 else " (see `opbench doctor`)"
+    if (ratio := result.median_us / result.best_us) > _MOST_MEDIAN_OVER_BEST:
+        return f"unstable: its median is {ratio:,.1f}x its best time; {remedy}"
+    shares = [
+        process.metrics.get("waiting_us", 0) / elapsed
+        for process in result.samples
+        if (elapsed := process.metrics.get("elapsed_us"))
+    ]
+    if shares and (share := statistics.median(shares)) > _MOST_SHARE_WAITING:
+        return f"unstable: it waited for a CPU {min(share, 1):.0%} of the time; {remedy}"
+    return None

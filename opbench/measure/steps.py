@@ -1,0 +1,140 @@
+"""The steps that a job takes in a worker before and after its samples."""
+
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+
+from ..suite.benchmark import REFERENCE
+from ..worker import protocol
+from .jobs import Job
+from .process import IMPORT_GRACE, Failure, Worker
+
+_AFTERMATH_SECONDS = 0.002  # Setting up again also frees the old inputs, and runs one batch.
+_COMPILE_GRACE = 300.0  # These seconds come on top of --timeout.
+
+NoReference = dict[Hashable, str]  # It remembers, by case, why a reference gave no output.
+
+
+@contextmanager
+def working_on(job: Job, worker: Worker, keeps_prints: bool = False) -> Iterator[None]:
+    """Charges the time to the job, and makes a failure its result."""
+    started = time.monotonic()
+    try:
+        yield
+    except Failure as failure:
+        job.fail(failure)
+    printed = worker.take_output()
+    job.printed = job.printed or (printed if keeps_prints else "")
+    job.seconds += time.monotonic() - started
+
+
+def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
+    """Sets a new job up and looks into its first call. Returns whether it is ready to warm up."""
+    with working_on(job, worker, keeps_prints=True):
+        worker.require(job.case.operator.source)
+        why_unchecked = _get_expected(job, worker, no_reference)
+        worker.require(job.case.operator.source)  # The reference may have ended the process.
+        is_in_gate = worker.codebase.root is not None
+        _prepare(job, worker, is_first=True, is_compared=is_in_gate or not why_unchecked)
+        if is_in_gate:
+            job.input_digests = worker.ask(protocol.DigestInputs())
+        job.examined = found = worker.ask(protocol.Examine(not why_unchecked), grace_for(worker))
+        job.check, job.reason = found["check"], found["reason"] or why_unchecked
+        job.restores = found["changes_its_time"]
+        is_trusted = job.variant == REFERENCE and worker.settings.mode == "eager"
+        if job.check == "failed" and is_trusted:
+            job.check = "unchecked"
+            job.reason = f"the reference does not repeat itself: {job.reason}"
+        if job.check == "failed":
+            raise Failure("wrong", str(job.reason))
+        return not found["is_spoiled"]
+    return False
+
+
+def make_resident(job: Job, worker: Worker, cpu: int | None, is_prepared: bool) -> None:
+    with working_on(job, worker, keeps_prints=True):
+        if not is_prepared:
+            worker.require(job.case.operator.source)
+            _prepare(job, worker)
+        worker.jobs.add(job.number)
+        least_calls = worker.settings.warmup_iterations or 0
+        call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls))
+        job.call_us = min(job.call_us or call_us, call_us)
+
+
+def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
+    """Gives a resident job new inputs. The process is warm, so one unrecorded batch is enough."""
+    with working_on(job, worker):
+        _prepare(job, worker)
+        if (calls := job.series[0].calls) > 1:
+            worker.ask(protocol.TakeSample(job.number, cpu, calls, lead_in=False))
+
+
+def measure_peak_memory(job: Job, worker: Worker) -> None:
+    """It comes after the samples, which it would slow. If it fails, they still stand."""
+    with suppress(Failure):
+        if job.is_alive and job.number in worker.jobs:
+            job.peak_bytes = worker.ask(protocol.MeasurePeak(job.number))
+    worker.take_output()
+
+
+def reexamine(job: Job, worker: Worker) -> bool:
+    """Checks the later calls. Returns whether its inputs decayed, which voids its samples."""
+    if job.is_reexamined or not job.examined or job.number not in worker.jobs:
+        return False
+    trusted = trusted_variant(job, worker) if job.check == "passed" else None
+    if trusted == job.variant and worker.settings.mode == "eager":
+        trusted = None
+    job.is_reexamined = True
+    with working_on(job, worker):
+        if trusted or (job.changed_inputs and not job.restores):
+            request = protocol.Reexamine(job.number, trusted, job.examined["digest"])
+            found = worker.ask(request, grace_for(worker))
+            if found["fault"]:
+                job.check = "failed"
+                raise Failure("wrong", found["fault"])
+            return found["has_decayed"]
+    return False
+
+
+def trusted_variant(job: Job, worker: Worker) -> str | None:
+    """Compiled code without a reference is checked against the same variant, run eagerly."""
+    if REFERENCE in job.case.operator.variants:
+        return REFERENCE
+    return None if worker.settings.mode == "eager" else job.variant
+
+
+def grace_for(worker: Worker) -> float:
+    """The seconds beyond --timeout for a check, which may import, set up and compile again."""
+    return IMPORT_GRACE + (0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
+
+
+def _prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool = False) -> None:
+    started, case = time.monotonic(), job.case.for_worker()
+    request = protocol.Prepare(
+        job.number, case, job.variant, is_first, is_compared, job.changed_inputs, job.restores
+    )
+    prepared = worker.ask(request, 0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
+    if job.prepared:  # Only the first compilation is whole: later ones find its work in a cache.
+        prepared["compile_seconds"] = job.prepared["compile_seconds"]
+    job.prepared = prepared
+    job.set_up_seconds = min(job.set_up_seconds, time.monotonic() - started + _AFTERMATH_SECONDS)
+
+
+def _get_expected(job: Job, worker: Worker, no_reference: NoReference) -> str | None:
+    """Returns why there is nothing to check against, if so."""
+    case, trusted = job.case, trusted_variant(job, worker)
+    if trusted is None:
+        return "there is no reference variant"
+    if worker.settings.mode == "eager" and len(case.operator.variants) == 1:
+        return "there is no other variant"
+    key = (worker.codebase, case.key, trusted)
+    if worker.expected != key and key not in no_reference:
+        try:
+            worker.ask(protocol.Expect(case.for_worker(), trusted))
+            worker.expected = key
+        except Failure as failure:
+            worker.expected = None
+            no_reference[key] = f"the reference gave no output: {failure.reason}"
+        worker.take_output()
+    return no_reference.get(key)

@@ -1,0 +1,162 @@
+"""Loads benchmark classes, and sets them up: each time from the same seeds and settings."""
+
+import gc
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ..suite.annotations import arguments_for
+from ..suite.benchmark import Benchmark, Timed, variants_of
+from ..suite.case import CaseSpec
+from . import arrays, devices, facts, gradients, hygiene, memory
+from .calling import output_of, ready_to_call, refuse_lazy
+from .global_state import GlobalState, State
+from .holdings import Held, data_of
+from .loading import file_of_class, load_source
+
+
+@dataclass
+class Made:
+    """One variant on an instance of its own."""
+
+    instance: Benchmark
+    case: CaseSpec
+    variant: str | None
+    timed: Timed
+    call_as_written: object  # It is neither compiled nor turned into its backward pass.
+    input_names: list[str]  # These name the data that `setup` made.
+    settings: dict[str, object]  # These are the numbers and texts that it left.
+    state: State
+    threads_wanted: int | None = None  # The benchmark set this count, and it was overridden.
+    # The first call fills in the rest.
+    ran: dict[str, str] = field(default_factory=dict)
+    devices: list[str] = field(default_factory=list)
+    drew_random_numbers: bool = False
+
+    def data(self) -> dict[str, Held]:
+        return data_of(self.instance, self.call_as_written)
+
+
+class Instances:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._global = GlobalState(on_import=self._set_threads)
+        self.classes: dict[str, type[Benchmark]] = {}
+        self._after_import: dict[str, tuple[State, int | None]] = {}
+        self._overridden: int | None = None
+
+    def load(self, source: str) -> list[type[Benchmark]]:
+        gc.disable()  # Importing torch is a fifth quicker without it.
+        try:
+            with self._global.importing(source):
+                classes = load_source(source)
+        finally:
+            gc.enable()
+        gc.freeze()  # What imports made never needs collecting, and scanning it is slow.
+        found = self._global.capture(), hygiene.set_threads(self._threads)
+        for each in classes:
+            if each is not self.classes.get(each.__name__) or file_of_class(each) == source:
+                self.classes[each.__name__], self._after_import[each.__name__] = each, found
+        return classes
+
+    def enter_class(self, key: str) -> type[Benchmark]:
+        state, self._overridden = self._after_import[key]
+        self._global.force(state)
+        self._global.forget()
+        self._set_threads()
+        return self.classes[key]
+
+    def enter(self, made: Made) -> None:
+        self._global.enter(made.state)
+        self._set_threads()
+
+    def set_up(self, case: CaseSpec) -> Benchmark:
+        benchmark = self.enter_class(case["class_key"])
+        devices.require(case["accelerators"])
+        hygiene.shuffle_heap()
+        seeded = hygiene.seed_everything()
+        instance = benchmark()
+        try:
+            instance.setup(**arguments_for(benchmark, case["arguments"]))
+        except Exception:
+            devices.require(case["accelerators"])  # It may have been setup that imported torch.
+            raise
+        if any(name in sys.modules and name not in seeded for name in ("numpy", "torch")):
+            return self.set_up(case)  # Setup imported it, so it drew unseeded.
+        return instance
+
+    def make(self, instance: Benchmark, case: CaseSpec, variant: str | None, mode: str) -> Made:
+        """The instance must be the one that was set up last."""
+        names, written = list(data_of(instance)), list[object]()
+        settings = {k: v for k, v in vars(instance).items() if isinstance(v, arrays.ATOMS)}
+        forward = partial(_made_by, instance, variant or "", mode, written.append)
+        if variant is None:
+            timed = memory.streaming(instance)
+        elif case["direction"] == "forward":
+            timed = forward()
+        else:
+            timed = gradients.backward_of(instance, forward)
+        wanted = hygiene.set_threads(self._threads) or self._overridden
+        call = written[0] if written else None
+        return Made(
+            instance,
+            case,
+            variant,
+            timed,
+            call,
+            names,
+            dict(settings),
+            self._global.capture(),
+            wanted,
+        )
+
+    def fresh(self, case: CaseSpec, variant: str, mode: str = "eager") -> Made:
+        return self.make(self.set_up(case), case, variant, mode)
+
+    def call(self, made: Made, before: Callable[[], object] | None = None) -> Any:
+        """Makes one seeded call and returns its output. `before` runs between reset and call."""
+        self.enter(made)
+        self._global.forget()
+        hygiene.seed_everything()
+        random_state = hygiene.random_state()
+        with ready_to_call(made.timed):
+            if before:
+                before()
+            facts.take_kernel_trace()
+            returned = made.timed.call()
+            ran = facts.what_ran(made.variant or "", made.timed.call, returned)
+            output = output_of(made.timed, returned)
+        made.state = self._global.capture()
+        made.drew_random_numbers |= random_state != hygiene.random_state()
+        if not made.ran:
+            refuse_lazy(returned)
+            made.ran, made.devices = ran, _devices_of(made, output)
+        devices.waiting_clock(made.devices)()  # A fault on the device is then this job's own.
+        return output
+
+    def _set_threads(self) -> None:
+        hygiene.set_threads(self._threads)
+
+
+def _devices_of(made: Made, output: object) -> list[str]:
+    if made.variant is None or "torch" not in sys.modules:
+        return []
+    values = [*(it.value for it in made.data().values()), *(it for _, it in arrays.leaves(output))]
+    return devices.in_use(made.case["accelerators"], made.case["is_on_cpu"], values)
+
+
+def _made_by(instance: Benchmark, variant: str, mode: str, note: Callable[[object], None]) -> Timed:
+    made = getattr(instance, variants_of(type(instance))[variant].method)()
+    timed = made if isinstance(made, Timed) else Timed(made)
+    if not callable(timed.call):
+        raise TypeError(
+            f"variant {variant} must return the callable to time, not {type(timed.call).__name__}"
+        )
+    note(timed.call)
+    if mode == "eager":
+        return timed
+    from .compiling import compiled
+
+    return compiled(timed, mode)
