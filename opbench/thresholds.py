@@ -5,6 +5,7 @@ import math
 from .errors import InputError
 
 COMPARE_THRESHOLD = "10%"
+GATE_THRESHOLD = "5%"
 
 
 def parse_threshold(given: str | float) -> float:

@@ -1,6 +1,7 @@
 """An interval on the ratio after / before, and the verdict that follows from it."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 from scipy.special import stdtrit
@@ -14,9 +15,19 @@ class Interval(NamedTuple):
     high: float
 
 
+@cache
+def _quantile(freedom: float, tail: float) -> float:
+    return -float(stdtrit(freedom, tail))
+
+
+def student_margin(error: float, freedom: float, tail: float) -> float:
+    """The distance that chance exceeds on one side with probability `tail`."""
+    return error * _quantile(freedom, tail)
+
+
 def around(log_ratio: float, error: float, freedom: float, tails: tuple[float, float]) -> Interval:
     """Student's interval, with these chances that the truth lies below it and above it."""
-    below, above = (-error * float(stdtrit(freedom, tail)) for tail in tails)
+    below, above = (student_margin(error, freedom, tail) for tail in tails)
     ends = (log_ratio, log_ratio - below, log_ratio + above)
     return Interval(*(math.exp(max(-700, min(end, 700))) for end in ends))
 

@@ -7,22 +7,19 @@ second is the ratio of the means over all calls.
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from ..report.comparison import Verdict
-from .intervals import Interval, around, verdict_of
+from .intervals import Interval, around, student_margin
 
-PAIRS_PER_LOOK = 3
-LOOKS = 12
-FALSE_ALARM_RATE = 0.05  # per look at the suite, if all were slower by exactly their threshold
-FIRST_LOOK_SHARE = 0.05  # three pairs say little about their own spread
-CLEARING_TAIL = 0.05
+ONE_SIDED_TAIL = 0.05
 
-# Means are noisier, so they hold up a pass only while this much beyond the threshold is possible.
-MEAN_MARGIN = 0.05
-_TRIMMED_SHARE = 0.125  # now and then a process is much slower for its whole life
-_LEAST_SPREAD = 0.003  # three pairs may agree by luck
+_TRIMMED_SHARE = 0.125  # Now and then a process is much slower for its whole life.
+_BORROWED_FREEDOM = 3  # The other cases' spread counts as much as this many more pairs.
+_ASSUMED_SPREAD = 0.04  # It stands in for the other cases while there are few.
+_LEAST_SPREAD = 0.005
+# Spreads differ between cases, and the median of small samples understates them.
+_CAUTION = 1.5
 
 
 class Samples(Protocol):
@@ -33,15 +30,32 @@ class Samples(Protocol):
 class ProcessPair(NamedTuple):
     typical: float
     mean: float
-    base_median_us: float
-    base_mean_us: float
+    base_median_us: float = 1
+    base_mean_us: float = 1
 
 
-class Evidence(NamedTuple):
-    verdict: Verdict
-    reason: str
-    interval: Interval
-    before_us: float
+class Estimate(NamedTuple):
+    """A log ratio with its standard error."""
+
+    value: float
+    error: float
+    freedom: int
+
+    def least(self, tail: float = ONE_SIDED_TAIL) -> float:
+        return self.value - student_margin(self.error, self.freedom, tail)
+
+    def most(self, tail: float = ONE_SIDED_TAIL) -> float:
+        return self.value + student_margin(self.error, self.freedom, tail)
+
+    def interval(self) -> Interval:
+        return around(*self, (ONE_SIDED_TAIL, ONE_SIDED_TAIL))
+
+
+class Spreads(NamedTuple):
+    """How much each of the two log ratios usually varies from pair to pair, in this suite."""
+
+    typical: float
+    mean: float
 
 
 def typical_log_ratio(base_us: Sequence[float], head_us: Sequence[float]) -> float:
@@ -55,51 +69,40 @@ def summarize_pair(base: Samples, head: Samples) -> ProcessPair:
     return ProcessPair(typical, _log_ratio(*means), statistics.median(base.us), means[0])
 
 
-def tail_across_suite(cases: int, shards: int = 1) -> float:
-    """Bonferroni's share for one of the two statistics of one doubtful case of one shard."""
-    return FALSE_ALARM_RATE / (2 * max(cases, 1) * shards)
+def usual_spreads(cases: Iterable[Sequence[ProcessPair]]) -> Spreads:
+    columns = [list(zip(*pairs, strict=True))[:2] for pairs in cases]
+
+    def usual(index: int) -> float:
+        own = [
+            _CAUTION * math.sqrt(_squares(each[index]) / (len(each[index]) - 1)) for each in columns
+        ]
+        return max(statistics.median([*own, _ASSUMED_SPREAD, _ASSUMED_SPREAD]), _LEAST_SPREAD)
+
+    return Spreads(usual(0), usual(1))
 
 
-def hints_at_rare_calls(pairs: Sequence[ProcessPair], threshold: float) -> bool:
-    mean = statistics.fmean(pair.mean for pair in pairs)
-    typical = statistics.fmean(pair.typical for pair in pairs)
-    return mean > math.log1p(threshold) and mean - typical > MEAN_MARGIN / 2
+def estimates(pairs: Sequence[ProcessPair], usual: Spreads) -> tuple[Estimate, Estimate]:
+    """The typical ratio and the mean ratio. The mean keeps its outliers, to see rare calls."""
+    typical = estimate([pair.typical for pair in pairs], usual.typical, _TRIMMED_SHARE)
+    return typical, estimate([pair.mean for pair in pairs], usual.mean)
 
 
-def weigh_in_stages(pairs: Sequence[ProcessPair], threshold: float, low_tail: float) -> Evidence:
-    """The screening pairs made a case a suspect, so they may help clear it but never convict it."""
-    overall, confirming = weigh(pairs, threshold, low_tail), pairs[PAIRS_PER_LOOK:]
-    if overall.verdict == "same" or not confirming:
-        return overall
-    share = FIRST_LOOK_SHARE if len(confirming) <= PAIRS_PER_LOOK else 1
-    return weigh(confirming, threshold, low_tail * share)
-
-
-def weigh(pairs: Sequence[ProcessPair], threshold: float, low_tail: float) -> Evidence:
-    typical_ratios, mean_ratios, medians, means = zip(*pairs, strict=True)
-    typical = _interval(typical_ratios, low_tail, _TRIMMED_SHARE)
-    mean = _interval(mean_ratios, low_tail, 0)  # its outliers are what it is there to see
-    verdict, reason = verdict_of(typical, threshold)
-    is_mean_slower = verdict != "slower" and mean.low > 1 + threshold
-    is_mean_unclear = verdict in ("same", "faster") and mean.high >= 1 + threshold + MEAN_MARGIN
-    if is_mean_slower or is_mean_unclear:
-        verdict, reason = verdict_of(mean, threshold)
-        reason = f"in the mean over all calls, {reason}; the typical call is at {typical.ratio:.3f}"
-        return Evidence(verdict, reason, mean, statistics.median(means))
-    return Evidence(verdict, reason, typical, statistics.median(medians))
-
-
-def _log_ratio(before_us: float, after_us: float) -> float:
-    nanosecond = 1e-3  # a call may be too short for the clock to see
-    return math.log(max(after_us, nanosecond) / max(before_us, nanosecond))
-
-
-def _interval(log_ratios: Sequence[float], low_tail: float, trimmed: float) -> Interval:
-    """Tukey and McLaughlin's interval for a trimmed mean."""
+def estimate(log_ratios: Sequence[float], usual_spread: float, trimmed: float = 0) -> Estimate:
+    """Tukey and McLaughlin's trimmed mean, with a variance that leans on the other cases'."""
     ordered, count = sorted(log_ratios), len(log_ratios)
     cut = int(trimmed * count)
     kept = ordered[cut : count - cut]
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
-    spread = max(statistics.stdev(winsorized), _LEAST_SPREAD)
-    error = spread * math.sqrt((count - 1) / (len(kept) * (len(kept) - 1)))
-    return around(statistics.fmean(kept), error, len(kept) - 1, (low_tail, CLEARING_TAIL))
+    freedom = len(kept) - 1 + _BORROWED_FREEDOM
+    variance = (_squares(winsorized) + _BORROWED_FREEDOM * usual_spread**2) / freedom
+    return Estimate(sum(kept) / len(kept), math.sqrt(variance / len(kept)), freedom)
+
+
+def _squares(values: Sequence[float]) -> float:
+    mean = sum(values) / len(values)
+    return sum((value - mean) ** 2 for value in values)
+
+
+def _log_ratio(before_us: float, after_us: float) -> float:
+    nanosecond = 1e-3  # A call may be too short for the clock to see.
+    return math.log(max(after_us, nanosecond) / max(before_us, nanosecond))

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 from ..analysis import paired
 from ..analysis.best_samples import estimate
-from ..analysis.intervals import around
+from ..analysis.sequential import PAIRS_PER_PASS, false_alarm_tail
 from ..measure.listener import Listener
 from ..measure.measurement import start_measurement
 from ..measure.settings import Settings
 from ..report.model import Result
 from ..suite.selection import Selection
+from ..thresholds import GATE_THRESHOLD, parse_threshold
 
 _PAIRS = 6
-_DOUBTFUL_CASES = 10
-_CONFIRMING_PAIRS = 24
+_USUAL_SUITE = 50
+_PAIRS_IN_A_GATE = 24
 
 
 class Noise(NamedTuple):
@@ -41,8 +42,11 @@ def noise_of(first: Result, second: Result) -> Noise:
     processes = [each.us for each in first.samples + second.samples]
     ratios = list(map(paired.typical_log_ratio, processes[::2], processes[1::2]))
     spread = math.sqrt(statistics.fmean(ratio * ratio for ratio in ratios))
-    tails = (paired.tail_across_suite(_DOUBTFUL_CASES), 0.05)
-    gate = around(0, spread / math.sqrt(_CONFIRMING_PAIRS), _CONFIRMING_PAIRS - 1, tails)
+    # A slowdown must both differ from none and exceed the threshold, in 19 gates of 20.
+    gate = paired.Estimate(0, spread / math.sqrt(_PAIRS_IN_A_GATE), _PAIRS_IN_A_GATE - 1)
+    tail = false_alarm_tail(_USUAL_SUITE, _PAIRS_IN_A_GATE // PAIRS_PER_PASS - 1)
+    threshold = math.log1p(parse_threshold(GATE_THRESHOLD))
+    beyond = max(gate.most(tail) - threshold, gate.most()) + gate.most()
 
     usual = Settings().processes
     stored = estimate(first.samples[:usual], second.samples[:usual])
@@ -52,6 +56,6 @@ def noise_of(first: Result, second: Result) -> Noise:
         first.name,
         first.median_us / first.best_us - 1,
         spread,
-        gate.high / gate.low - 1,
+        math.expm1(beyond),
         high / low * max(drift, 1 / drift) - 1,
     )
