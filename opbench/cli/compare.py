@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..atomic import writable_target, write_text
+from ..atomic import write_text
 from ..errors import InputError
 from ..thresholds import COMPARE_THRESHOLD
 from . import options
@@ -30,12 +30,14 @@ def compare_command(
     from ..api import compare
     from ..formats.writers import render
 
-    if output and writable_target(output) in [path.resolve() for path in (before, after) if path]:
+    if output and output.resolve() in [path.resolve() for path in (before, after) if path]:
         raise InputError(f"-o would overwrite the report {output}")
     comparison = compare(before, after, **given)
-    if output:
-        write_text(output, render(comparison, "json"))
-    return deliver(comparison, format_name)
+    try:
+        return deliver(comparison, format_name)
+    finally:
+        if output:
+            write_text(output, render(comparison, "json"))
 
 
 def deliver(comparison: "Comparison", format_name: str) -> int:

@@ -1,19 +1,20 @@
 """`opbench gate`."""
 
-from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from .. import exit_codes
-from ..atomic import writable_target, write_text
+from ..atomic import writable_target
+from ..thresholds import parse_threshold
 from . import op_bench_options, options
 from .compare import deliver
 from .console import tell
 
 if TYPE_CHECKING:
-    from ..report.comparison import Comparison
+    from ..gate.run_gate import GateOptions
 
 
 @click.command("gate", cls=op_bench_options.CommandWithSwitches)
@@ -43,55 +44,34 @@ def gate_command(
 ) -> int:
     """Measure two sides in turns, and fail if head is slower or wrong."""
     from ..gate import bisecting
+    from ..gate.run_gate import GateFiles, run_gate
+    from .progress import ConsoleListener
 
-    files = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
-    for path in filter(None, [output, *files]):
+    reports = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
+    for path in filter(None, [output, *reports]):
         writable_target(path)
+    files = GateFiles(output, reports)
     try:
-        comparison = run_gate(report_files=files, output=output, **given)
+        with ConsoleListener() as listener:
+            comparison = run_gate(parse_gate_options(**given), files, listener)
     except bisecting.HeadUnusable as error:
         if not bisect:
             raise
         tell(f"skipping this commit: {error}")
         return exit_codes.BISECT_SKIP
     code = deliver(comparison, format_name)
+    for unsaved in files.errors:
+        raise unsaved
     return bisecting.verdict_for_bisect(comparison) if bisect else code
 
 
-def run_gate(
-    base: str,
-    head: str | None,
-    paths: tuple[Path, ...],
-    threshold: str,
-    strict: bool,
-    budget: float | None,
-    no_build: bool,
-    report_files: Sequence[Path | None] = (),
-    output: Path | None = None,
-    **given: Any,
-) -> "Comparison":
-    from ..formats.writers import render
-    from ..gate.gate import Gate, Policy
-    from ..gate.sides import prepare_sides
-    from ..gate.specs import parse_side
+def parse_gate_options(
+    base: str, head: str | None, paths: tuple[Path, ...], threshold: str, **given: Any
+) -> "GateOptions":
+    from ..gate.policy import Policy
+    from ..gate.run_gate import GateOptions
     from ..measure.options import split_options
-    from ..thresholds import parse_threshold
-    from .progress import ConsoleListener
 
+    own = {field.name: given.pop(field.name) for field in fields(Policy) if field.name in given}
     selection, settings = split_options(paths, given)
-    policy = Policy(parse_threshold(threshold), strict, budget)
-    specs = [parse_side(base, "--base"), parse_side(head, "--head")]
-    with ConsoleListener() as listener:
-        gate = Gate(prepare_sides(specs, selection, no_build, listener), settings, policy, listener)
-        try:
-            gate.measure(selection)
-        finally:
-            comparison = gate.comparison()
-            is_empty_shard = comparison.shards and not comparison.obstacles
-            if output and (comparison.rows or is_empty_shard):
-                write_text(output, render(comparison, "json"))
-            for file, report in zip(report_files, gate.reports(), strict=False):
-                if file and (report.results or is_empty_shard):
-                    write_text(file, render(report, "json"))
-                    tell(f"saved {file}{'' if report.complete else ' (incomplete)'}")
-    return comparison
+    return GateOptions(base, head, selection, settings, Policy(parse_threshold(threshold), **own))

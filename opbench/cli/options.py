@@ -8,6 +8,7 @@ import click
 
 from ..errors import import_extra, unknown
 from ..formats.writers import FORMATS, Subject, formats_for
+from ..thresholds import GATE_THRESHOLD
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -132,12 +133,16 @@ comparison_output = together(
 gate_options = together(
     selection_options,
     worker_options,
-    verdict_options("5%"),
+    verdict_options(GATE_THRESHOLD),
     click.option(
         "--budget",
         type=float,
         metavar="SECONDS",
-        help="Time for confirming.  [default: 75, or twice the screening's if that is more]",
+        help="Time for confirming.  [default: 75 or twice the screening's, and more for suspects]",
+    ),
+    click.option("--allow-skips", is_flag=True, help="Head may skip what base measured."),
+    click.option(
+        "--allow-different-output", is_flag=True, help="Head's output may differ from base's."
     ),
     click.option("--no-build", is_flag=True, help="Import each side's sources without building."),
 )

@@ -1,4 +1,4 @@
-"""Warnings on standard error, and a progress bar there if it is a terminal."""
+"""Warnings on standard error, with a progress bar on a terminal or a line now and then."""
 
 import sys
 import time
@@ -8,6 +8,7 @@ from ..measure.listener import Listener
 from .console import tell
 
 _REDRAW_SECONDS = 0.2
+_LINE_SECONDS = 30
 
 
 class ConsoleListener(Listener):
@@ -15,7 +16,8 @@ class ConsoleListener(Listener):
 
     def __init__(self) -> None:
         self._bar = None
-        self._done, self._drawn = 0, 0.0
+        self._stage, self._total, self._done, self._drawn = "starting", 0, 0, 0.0
+        self._started = self._told = time.monotonic()
         if sys.stderr.isatty():
             from rich import progress
             from rich.console import Console
@@ -48,16 +50,18 @@ class ConsoleListener(Listener):
         tell(message)
 
     def begin(self, stage: str, results: int) -> None:
-        self._stage, self._done = stage, 0
+        self._stage, self._total, self._done = stage, results, 0
         if self._bar:
             self._bar.update(self._task, description=stage, total=results, completed=0)
 
     def working_on(self, case_name: str) -> None:
+        self._tell_now_and_then(self._done)
         if self._bar:
             self._bar.update(self._task, description=f"setting up {case_name:.40}")
             self._draw()
 
     def advance(self, results: float) -> None:
+        self._tell_now_and_then(self._done + results)
         if self._bar:
             self._bar.update(self._task, description=self._stage, completed=self._done + results)
             self._draw()
@@ -65,6 +69,13 @@ class ConsoleListener(Listener):
     def finish_group(self, results: int) -> None:
         self._done += results
         self._hide()
+
+    def _tell_now_and_then(self, done: float) -> None:
+        """A log that stays silent for minutes looks like a hang."""
+        if not self._bar and self._total and time.monotonic() - self._told >= _LINE_SECONDS:
+            self._told = time.monotonic()
+            elapsed = self._told - self._started
+            tell(f"{self._stage}: {int(done):,} of {self._total:,} done, after {elapsed:,.0f} s")
 
     def _draw(self) -> None:
         if self._bar and time.monotonic() - self._drawn >= _REDRAW_SECONDS:

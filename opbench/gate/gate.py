@@ -1,15 +1,15 @@
-"""Screens every case in a few process pairs, then confirms the doubtful ones in fresh pairs."""
+"""Screens every case in a few process pairs, then measures again whatever the rule asks for."""
 
 import itertools
-import math
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ..analysis.matching import settled_without_timing
-from ..analysis.paired import CLEARING_TAIL, LOOKS, PAIRS_PER_LOOK, tail_across_suite
+from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
 from ..errors import InputError
 from ..measure.environment import add_provenance
 from ..measure.jobs import Job
@@ -19,12 +19,14 @@ from ..measure.plan import Finder, make_plans
 from ..measure.sampler import Crew, Sampler, Slot, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
-from ..report.comparison import Comparison, Origin, worst_first
+from ..report.comparison import Comparison, Origin, Pass, worst_first
 from ..report.environment import differences
-from ..report.model import Report, Result, Shards
+from ..report.model import Identified, Report, Result
 from ..suite.case import Case, CaseKey
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
+from .outputs import compare_outputs
+from .policy import Policy
 from .sides import Side
 from .trial import Trial
 
@@ -35,18 +37,6 @@ SCREENING = Schedule(
 CLEARING = replace(SCREENING, fewest_samples=6, share_for_set_ups=0.7)
 # While a case looks slower, a few cases get many rounds: starting the processes costs the same.
 CONVICTING = replace(CLEARING, shortest_group=3)
-LEAST_BUDGET = 75.0
-
-
-@dataclass(frozen=True)
-class Policy:
-    threshold: float = 0.05
-    strict: bool = False
-    budget: float | None = None  # seconds for confirming
-
-    def __post_init__(self) -> None:
-        if self.budget is not None and not 0 <= self.budget < math.inf:
-            raise InputError(f"--budget must be a number of seconds, not {self.budget}")
 
 
 class Gate:
@@ -58,21 +48,27 @@ class Gate:
         self._headers = [Report(complete=False) for _ in sides]
         self._import_failures: list[list[Result]] = [[] for _ in sides]
         self._screened: list[Trial] = []
+        self._rule: StoppingRule[Trial] = StoppingRule()
+        self._passes: list[Pass] = []
         self._notes: list[str] = []
-        self._shards: Shards | None = None
 
-    def measure(self, selection: Selection) -> None:
+    def measure(
+        self, selection: Selection, is_wanted: Callable[[Identified], bool] | None = None
+    ) -> None:
+        self._rule = StoppingRule(self._policy.budget, selection.shard.of if selection.shard else 1)
         started = time.monotonic()
         with self._fresh_crews() as crews:
             trials = self._plan(crews, selection)
-            self._listener.begin("screening", len(trials))
-            for trial in self._sample(crews, trials, SCREENING):
-                trial.collect(CLEARING_TAIL)
-                self._screened.append(trial)
-        budget = self._policy.budget
-        self._confirm(
-            max(LEAST_BUDGET, 2 * (time.monotonic() - started)) if budget is None else budget
-        )
+            if is_wanted:
+                trials = [it for it in trials if is_wanted(it.jobs[0].identified(self._settings))]
+            self._take_pass(crews, trials, SCREENING, started)
+        while trials := self._rule.next_pass():
+            schedule = CONVICTING if any(map(self._rule.looks_slower, trials)) else CLEARING
+            with self._fresh_crews() as crews:
+                self._take_pass(crews, trials, schedule, time.monotonic())
+        if self._rule.is_out_of_time:
+            budget = self._rule.budget
+            self._notes.append(f"confirming stopped at its budget of {budget:.0f} s (--budget)")
         if self._runs_the_same_files():
             self._notes.append("both sides imported the same files, so no code was compared")
         for header in self._headers:
@@ -88,30 +84,31 @@ class Gate:
             )
         ]
 
-    def comparison(self) -> Comparison:
-        """Of a gate that did not finish, the verdicts that were reached."""
-        rows = [trial.row() for trial in self._screened]
+    def comparison(self, reports: list[Report]) -> Comparison:
+        """A gate that did not finish gives the verdicts that it had reached."""
+        rows = [trial.row(self._rule.evidence(trial)) for trial in self._screened]
         rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
         before, after = (
             Origin(label=side.label, environment=report.environment, results=report.results)
-            for side, report in zip(self._sides, self.reports(), strict=True)
+            for side, report in zip(self._sides, reports, strict=True)
         )
         return Comparison(
             before=before,
             after=after,
-            complete=self._headers[1].complete,
+            complete=reports[1].complete,
             strict=self._policy.strict,
             threshold=self._policy.threshold,
             flags=as_request(Selection(), self._settings)["options"],
             differences=differences(before.environment, after.environment),
-            notes=self._notes,
-            shards=self._shards,
-            obstacles=[] if self._headers[1].complete else ["the gate did not finish"],
+            notes=self._notes + self._uncompared_outputs(),
+            shards=reports[1].shards,
+            passes=self._passes,
+            obstacles=[] if reports[1].complete else ["the gate did not finish"],
             rows=worst_first([row for row in rows if row]),
         )
 
     def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
-        return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_LOOK)
+        return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_PASS)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         finders = [
@@ -121,7 +118,6 @@ class Gate:
         plans = make_plans(finders, selection, self._listener)
         self._headers = [plan.header for plan in plans]
         self._import_failures = [plan.import_failures for plan in plans]
-        self._shards = plans[0].header.shards
         for side, plan in zip(self._sides, plans, strict=True):
             plan.header.environment |= {"git": side.git, "side": side.label}
             _require_no_leak(side, plan.leak)
@@ -134,41 +130,53 @@ class Gate:
         base, head = (plan.cases for plan in plans)
         if self._sides[0].borrows_config:  # Its thresholds would be head's.
             base = [replace(case, threshold=None) for case in base]
-        return [Trial(slot, self._settings, self._policy.threshold) for slot in _slots(base, head)]
+        return [Trial(slot, self._settings, self._policy) for slot in _slots(base, head)]
 
-    def _confirm(self, budget: float) -> None:
-        doubtful = [t for t in self._screened if t.evidence and t.evidence.verdict != "same"]
-        low_tail = tail_across_suite(len(doubtful), self._shards.of if self._shards else 1)
-        deadline = time.monotonic() + budget
-        for look in range(1, LOOKS + 1):
-            if not doubtful:
-                return
-            started = time.monotonic()
-            self._listener.begin(f"confirming, pass {look}", len(doubtful))
-            schedule = CONVICTING if any(trial.looks_slower for trial in doubtful) else CLEARING
-            with self._fresh_crews() as crews:
-                for trial in self._sample(crews, doubtful, schedule):
-                    trial.collect(low_tail)
-            doubtful = [t for t in doubtful if t.evidence and t.evidence.verdict == "inconclusive"]
-            now = time.monotonic()
-            if doubtful and now + (now - started) > deadline:
-                self._notes.append(f"confirming stopped at its budget of {budget:.0f} s (--budget)")
-                return
+    def _take_pass(
+        self, crews: list[Crew], trials: list[Trial], schedule: Schedule, started: float
+    ) -> None:
+        is_screening = not self._passes
+        stage = "screening" if is_screening else f"confirming, pass {len(self._passes)}"
+        self._listener.begin(stage, len(trials))
+        for trial in trials:
+            trial.plan_pass(
+                is_screening, not is_screening and self._rule.hints_at_rare_calls(trial)
+            )
+        try:
+            for trial in self._sample(crews, trials, schedule):
+                trial.collect()
+                if is_screening:
+                    if trial.is_timed_on_both_sides:
+                        base, head = trial.jobs
+                        trial.outputs = compare_outputs(base, head, crews)
+                    self._screened.append(trial)
+                if trial.is_timed_on_both_sides:
+                    seconds = sum(job.seconds for job in trial.jobs)
+                    self._rule.record(trial, trial.threshold, trial.new_pairs(), seconds)
+                else:
+                    self._rule.drop(trial)
+        finally:
+            self._rule.end_pass(seconds := time.monotonic() - started)
+            self._passes.append(Pass(cases=len(trials), seconds=round(seconds, 2)))
 
     def _sample(
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule
     ) -> Iterator[Trial]:
-        for trial in trials:
-            trial.plan_next_pass()
         trial_of = {trial.slot: trial for trial in trials}
         cases = (list(slots) for _, slots in itertools.groupby(trial_of, _case_key))
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
-            self._record_provenance(crews)
+            for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
+                _require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)
 
-    def _record_provenance(self, crews: list[Crew]) -> None:
-        for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
-            _require_no_leak(side, add_provenance(header.environment, crew[0]))
+    def _uncompared_outputs(self) -> list[str]:
+        outputs = [trial.outputs for trial in self._screened if trial.outputs]
+        reasons = Counter(each["reason"] for each in outputs if each["check"] == "unchecked")
+        if not reasons:
+            return []
+        tally = "; ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
+        counts = f"{reasons.total():,} of {len(outputs):,}"
+        return [f"{counts} outputs could not be compared with base's: {tally}"]
 
     def _runs_the_same_files(self) -> bool:
         """Whether two different trees ended up importing the very same files."""

@@ -1,21 +1,17 @@
-"""One variant of one case in a gate: its samples from both sides, and its standing."""
+"""One variant of one case in a gate: its samples from both sides, and its row."""
 
 from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
-from ..analysis.paired import (
-    PAIRS_PER_LOOK,
-    Evidence,
-    ProcessPair,
-    hints_at_rare_calls,
-    summarize_pair,
-    weigh_in_stages,
-)
+from ..analysis.paired import ProcessPair, summarize_pair
+from ..analysis.sequential import Evidence
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
 from ..measure.settings import Settings
 from ..report.comparison import Row
 from ..report.model import Result
+from ..worker.protocol import Checked
+from .policy import Policy
 
 _EFFORT_FOR_RARE_CALLS = 3
 _LONG_LIFETIME = 100
@@ -25,61 +21,83 @@ _LONG_LIFETIME = 100
 class Trial:
     slot: Slot
     settings: Settings
-    default_threshold: float
+    policy: Policy
     series: tuple[list[Series], list[Series]] = field(default_factory=lambda: ([], []))
-    pairs: list[ProcessPair] = field(default_factory=list)
-    evidence: Evidence | None = None
+    outputs: Checked | None = None  # It says how head's output compared with base's.
+    _results: list[Result | None] | None = None
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for job in self.slot if job]
 
     @property
     def threshold(self) -> float:
-        """Base's, so that a change cannot widen its own."""
+        """Base's threshold counts, so that a change cannot widen its own."""
         own = self.slot[0].case.threshold if self.slot[0] else None
-        return self.default_threshold if own is None else own
+        return self.policy.threshold if own is None else own
 
     @property
-    def looks_slower(self) -> bool:
-        return self.evidence is not None and self.evidence.interval.ratio > 1 + self.threshold
+    def is_timed_on_both_sides(self) -> bool:
+        return self._settled() is None
 
-    def plan_next_pass(self) -> None:
+    def plan_pass(self, is_screening: bool, hints_at_rare_calls: bool) -> None:
         """A rare slow call shows only over many calls, perhaps only of one instance."""
-        is_rare = bool(self.pairs) and hints_at_rare_calls(self.pairs, self.threshold)
-        for job in filter(None, self.slot):
-            job.effort = _EFFORT_FOR_RARE_CALLS if is_rare else 1
-            job.lifetime = _LONG_LIFETIME if is_rare or not self.pairs else 1
+        for job in self.jobs:
+            job.effort = _EFFORT_FOR_RARE_CALLS if hints_at_rare_calls else 1
+            job.lifetime = _LONG_LIFETIME if hints_at_rare_calls or is_screening else 1
+            job.seconds = 0
 
-    def collect(self, low_tail: float) -> None:
-        """Takes in the processes that have just been sampled, and weighs the evidence again."""
+    def collect(self) -> None:
+        """Takes in the processes that have just been sampled."""
         for job, kept in zip(self.slot, self.series, strict=True):
             kept += job.series if job else []
-        base, head = self.results()
-        if base is None or settled_without_timing(base, head):
-            self.evidence = None
-            return
-        self.pairs += map(summarize_pair, *(job.series for job in self.slot if job))
-        self.evidence = weigh_in_stages(self.pairs, self.threshold, low_tail)
+        self._results = None
+
+    def new_pairs(self) -> list[ProcessPair]:
+        return list(map(summarize_pair, *(job.series for job in self.jobs)))
 
     def results(self) -> list[Result | None]:
-        return [self._result(*side) for side in zip(self.slot, self.series, strict=True)]
+        if self._results is None:
+            self._results = list(map(self._result, self.slot, self.series))
+        return self._results
 
-    def row(self) -> Row | None:
+    def row(self, evidence: Evidence | None) -> Row | None:
         base, head = self.results()
         if not was_attempted((base, head)):
             return None
-        if base is None or self.evidence is None:
-            return settled_without_timing(base, head)
-        found = self.evidence
-        if found.verdict != "same" and len(self.pairs) <= PAIRS_PER_LOOK:  # after an interruption
-            found = found._replace(verdict="inconclusive", reason="screened, but not confirmed")
+        if row := self._settled():
+            is_skipped = base and head and (base.status, head.status) == ("ok", "skipped")
+            row.doubt = "skipped" if is_skipped and not self.policy.allow_skips else None
+            return row
+        if evidence is None:
+            return row_for(base, head, "inconclusive", "the gate did not get to judge it")
+        differs = self.outputs and self.outputs["check"] == "failed"
         return row_for(
             base,
             head,
-            found.verdict,
-            f"{found.reason} ({len(self.pairs)} process pairs)",
-            found.interval,
-            before_us=found.before_us,
-            after_us=found.before_us * found.interval.ratio,
+            evidence.verdict,
+            f"{evidence.reason} ({evidence.pairs} process pairs)"
+            + ("; its output differs from base's" if differs else ""),
+            evidence.interval,
+            before_us=evidence.before_us,
+            after_us=evidence.before_us * evidence.interval.ratio,
             threshold=self.threshold,
+            doubt="slower" if evidence.is_probably_slower else None,
         )
+
+    def _settled(self) -> Row | None:
+        """The row, if its verdict needs no statistics."""
+        base, head = self.results()
+        if row := settled_without_timing(base, head):
+            return row
+        is_different = self.outputs and self.outputs["check"] == "failed"
+        if self.outputs and is_different and not self.policy.allow_different_output:
+            reason = (
+                "its output differs from base's (--allow-different-output accepts that): "
+                f"{self.outputs['reason']}"
+            )
+            return row_for(base, head, "failed", reason)
+        return None
 
     def _result(self, job: Job | None, series: list[Series]) -> Result | None:
         if job is None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import Field, computed_field
 
 from .. import exit_codes
-from .environment import Environment
+from .environment import Environment, StoredEnvironment
 from .model import Identified, Record, Result, Shards
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Worst first.
 Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster", "new"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+_MOST_DOUBTS_NAMED = 10
 
 
 class Row(Identified):
@@ -28,13 +30,23 @@ class Row(Identified):
     verdict: Verdict
     reason: str
     host: str | None = None  # in a merged comparison
+    # A gate does not pass while a case is probably slower, or was skipped by head alone.
+    doubt: Literal["slower", "skipped"] | None = None
+    command: str | None = None  # It would settle a case that is probably slower.
+
+
+class Pass(Record):
+    """One round of a gate, in fresh processes. The first screens, and the others confirm."""
+
+    cases: int
+    seconds: float
 
 
 class Origin(Record):
     """One side of a comparison."""
 
     label: str
-    environment: Environment = Field(default_factory=lambda: Environment())
+    environment: StoredEnvironment = Field(default_factory=lambda: Environment())
     results: list[Result] = Field(default_factory=list, exclude=True, repr=False)  # for charts
 
 
@@ -53,6 +65,7 @@ class Comparison(Record):
     notes: list[str] = Field(default_factory=list)
     obstacles: list[str] = Field(default_factory=list)  # each keeps it from passing
     shards: Shards | None = None
+    passes: list[Pass] = Field(default_factory=list)
     rows: list[Row]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -84,13 +97,27 @@ class Comparison(Record):
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
         elif self.strict and (counts["inconclusive"] or counts["missing"]):
             reasons.append("--strict allows no inconclusive or missing case")
-        return reasons
+        return reasons + _doubts(self.rows)
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row per case and variant, worst first."""
         import pandas
 
         return pandas.DataFrame(map(vars, self.rows), columns=list(Row.model_fields))
+
+
+def _doubts(rows: list[Row]) -> list[str]:
+    sentences = []
+    for doubt, what in (("slower", "is probably slower"), ("skipped", "is skipped by head alone")):
+        own = [row for row in rows if row.doubt == doubt]
+        for row in own[:_MOST_DOUBTS_NAMED]:
+            remedy = "--allow-skips accepts that"
+            if doubt == "slower":
+                remedy = f"to settle it, run: {row.command}"
+            sentences.append(f"{row.name} [{row.variant}] {what}; {remedy}")
+        if more := len(own[_MOST_DOUBTS_NAMED:]):
+            sentences.append(f"each of {more:,} more {what}")
+    return sentences
 
 
 def worst_first(rows: list[Row]) -> list[Row]:

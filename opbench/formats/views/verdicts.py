@@ -19,7 +19,14 @@ _OUTCOMES = {
 def headline(comparison: Comparison) -> str:
     counts = comparison.counts()
     tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict])
-    return f"{_OUTCOMES[comparison.exit_code]}: {tally or 'no results'}"
+    outcome = _OUTCOMES[comparison.exit_code]
+    if is_undecided_in_part(comparison):
+        outcome = f"No regression found, but {counts['inconclusive']:,} undecided"
+    return f"{outcome}: {tally or 'no results'}"
+
+
+def is_undecided_in_part(comparison: Comparison) -> bool:
+    return comparison.exit_code == exit_codes.OK and comparison.counts()["inconclusive"] > 0
 
 
 def details(comparison: Comparison) -> list[str]:

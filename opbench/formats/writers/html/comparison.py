@@ -65,7 +65,9 @@ def write_comparison(comparison: Comparison) -> str:
     return page(
         f"opbench: {after.label} against {before.label}",
         verdicts.headline(comparison),
-        _OUTCOMES.get(comparison.exit_code, "bad"),
+        "unsure"
+        if verdicts.is_undecided_in_part(comparison)
+        else _OUTCOMES.get(comparison.exit_code, "bad"),
         findings,
         sections,
         {"before": before.environment, "after": after.environment},

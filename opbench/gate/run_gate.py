@@ -1,0 +1,99 @@
+"""A whole gate: from the names of two sides to a comparison and its files."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..atomic import write_text
+from ..errors import InputError
+from ..formats.writers import render
+from ..measure.listener import Listener
+from ..measure.options import as_request
+from ..measure.settings import Settings
+from ..report.comparison import Comparison, Row
+from ..report.model import Identified, Report
+from ..suite.selection import Selection
+from .gate import Gate
+from .policy import Policy
+from .sides import prepare_sides
+from .specs import parse_side
+
+_SECONDS_TO_SETTLE = 600
+_REPLACED_IN_A_COMMAND = ("shard", "variants", "test_name", "config")
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    base: str
+    head: str | None
+    selection: Selection
+    settings: Settings
+    policy: Policy
+
+
+@dataclass
+class GateFiles:
+    """Where a gate is saved. A file that cannot be written must not cost the verdicts."""
+
+    comparison: Path | None = None
+    reports: Sequence[Path | None] = ()  # Base's comes first.
+    errors: list[InputError] = field(default_factory=list)
+
+    def save(self, path: Path | None, subject: Report | Comparison) -> bool:
+        try:
+            if path:
+                write_text(path, render(subject, "json"))
+        except InputError as error:
+            self.errors.append(error)
+            return False
+        return path is not None
+
+
+def run_gate(
+    options: GateOptions,
+    files: GateFiles,
+    listener: Listener,
+    is_wanted: Callable[[Identified], bool] | None = None,
+) -> Comparison:
+    """What was finished is saved even if the gate is interrupted."""
+    specs = [parse_side(options.base, "--base"), parse_side(options.head, "--head")]
+    sides = prepare_sides(specs, options.selection, options.policy.no_build, listener)
+    gate = Gate(sides, options.settings, options.policy, listener)
+    try:
+        gate.measure(options.selection, is_wanted)
+    finally:
+        comparison = gate.comparison(reports := gate.reports())
+        for row in comparison.rows:
+            row.command = _command_to_settle(options, row) if row.doubt == "slower" else None
+        is_empty_shard = comparison.shards and comparison.complete
+        if comparison.rows or is_empty_shard:
+            files.save(files.comparison, comparison)
+        for path, report in zip(files.reports, reports, strict=False):
+            if (report.results or is_empty_shard) and files.save(path, report):
+                listener.note(f"saved {path}{'' if report.complete else ' (incomplete)'}")
+    return comparison
+
+
+def _command_to_settle(options: GateOptions, row: Row) -> str:
+    """Alone, the case needs less evidence, and it gets a long budget."""
+    selection, policy = options.selection, options.policy
+    stored = as_request(selection, options.settings)["options"]
+    flags = {name: value for name, value in stored.items() if name not in _REPLACED_IN_A_COMMAND}
+    flags |= {
+        "config": list(selection.config),
+        "base": options.base,
+        "head": options.head,
+        "test_name": row.name,
+        "variants": row.variant.partition("#")[0],
+        "threshold": f"{policy.threshold * 100:g}%",
+        "budget": max(_SECONDS_TO_SETTLE, round(2 * (policy.budget or 0))),
+        "no_build": policy.no_build,
+        "allow_different_output": policy.allow_different_output,
+    }
+    words = ["opbench", "gate", *map(str, selection.paths)]
+    for name, given in flags.items():
+        flag = "--" + name.replace("_", "-")
+        for value in filter(None, given if isinstance(given, list) else [given]):
+            words += [flag] if value is True else [flag, str(value)]
+    return shlex.join(words)
