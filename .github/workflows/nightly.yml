@@ -32,7 +32,8 @@ jobs:
           path: results/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: nightly-
-      - run: make ${{ inputs.accept && 'accept' || 'nightly' }}
+      # GitHub may drop the cache. That must fail, or whatever regressed would become the baseline.
+      - run: make ${{ inputs.accept && 'accept' || 'nightly ARGS=--require-baseline' }}
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() }}
         with:

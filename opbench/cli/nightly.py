@@ -8,16 +8,30 @@ import click
 from .. import exit_codes
 from ..atomic import write_text
 from ..errors import InputError
+from ..thresholds import GATE_THRESHOLD, parse_threshold
 from . import op_bench_options, options
 from .compare import deliver
 from .console import tell
-from .gate import run_gate
+from .gate import parse_gate_options
 
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
 
 _SELECTING = ("paths", "operators", "tag_filter", "config", "variants", "set")
-_NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit", "use_compile")
+_NARROWING = (
+    "operator_range",
+    "test_name",
+    "device",
+    "forward_only",
+    "use_jit",
+    "use_compile",
+    "threads",
+    "omp_num_threads",
+    "mkl_num_threads",
+    "cold_cache",
+    "no_build",
+    "allow_different_output",
+)
 
 
 @click.command("nightly", cls=op_bench_options.CommandWithSwitches)
@@ -34,12 +48,18 @@ _NARROWING = ("operator_range", "test_name", "device", "forward_only", "use_jit"
     help="Where the reports and the baseline are kept.",
 )
 @click.option("--accept", is_flag=True, help="Make HEAD the baseline, and measure nothing.")
+@click.option(
+    "--require-baseline", is_flag=True, help="Fail if there is no baseline, and do not accept HEAD."
+)
 @options.format_option("comparison")
-def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) -> int:
+def nightly_command(
+    folder: Path, accept: bool, require_baseline: bool, format_name: str, **given: Any
+) -> int:
     """Gate HEAD against the last accepted commit, and keep the report."""
     from ..formats.writers import render
     from ..gate.nightly import NightlyFolder, head_commit
     from ..git import git_state
+    from .progress import ConsoleListener
 
     commit, history = head_commit(), NightlyFolder(folder)
     if accept:
@@ -48,29 +68,34 @@ def nightly_command(folder: Path, accept: bool, format_name: str, **given: Any) 
         return exit_codes.OK
     if (git_state(Path.cwd(), untracked=False) or {}).get("dirty"):
         tell("warning: uncommitted edits are not measured; `opbench gate` measures them")
-    report_file, comparison_file = history.files_for(commit)
+    parsed = parse_gate_options(f"git:{commit}", None, **given)
     scope = {name: list(map(str, given[name])) for name in _SELECTING if given[name]}
     scope |= {name: [str(given[name])] for name in _NARROWING if given[name]}
+    if parsed.policy.threshold != parse_threshold(GATE_THRESHOLD):
+        scope["threshold"] = [str(parsed.policy.threshold)]
+    files = history.files_for(commit)
     try:
-        baseline = history.baseline()
-        sides = (f"git:{baseline or commit}", f"git:{commit}")
-        comparison = run_gate(
-            *sides, report_files=[None, report_file], output=comparison_file, **given
-        )
+        if require_baseline:
+            history.require_baseline()
+        with ConsoleListener() as listener:
+            comparison = history.run_night(commit, parsed, scope, files, listener)
     except InputError as error:
         history.summarize(f"### The gate could not run\n\n````\n{error}\n````\n")
         raise
-    history.conclude(commit, comparison, scope)
-    history.summarize(render(comparison, "markdown"))
+    try:
+        code = deliver(comparison, format_name)
+    finally:
+        history.summarize(render(comparison, "markdown"))
     _write_pages(folder, comparison)
-    return deliver(comparison, format_name)
+    for unsaved in files.errors:
+        raise unsaved
+    return code
 
 
 def _write_pages(folder: Path, comparison: "Comparison") -> None:
     """They need extras, and the night's verdict does not depend on them."""
     from ..formats.writers import render
     from ..history.trends import read_history
-    from ..thresholds import parse_threshold
 
     try:
         write_text(folder / "comparison.html", render(comparison, "html"))

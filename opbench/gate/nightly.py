@@ -1,23 +1,32 @@
-"""The history folder of the nightly job, and its baseline: the last accepted commit."""
+"""The nightly job: its folder, and when its baseline may move."""
 
-import json
+import math
 import os
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from .. import exit_codes
 from ..atomic import writable_target, write_text
 from ..errors import InputError
-from ..formats.baseline import BASELINE_FILE
+from ..formats.baseline import (
+    BASELINE_FILE,
+    Baseline,
+    Drift,
+    Scope,
+    Track,
+    read_baseline,
+    write_baseline,
+)
 from ..git import commit_of
-from ..report.comparison import Comparison
-from ..text_files import read_text
+from ..measure.listener import Listener
+from ..report.comparison import Comparison, worst_first
+from . import drift
+from .policy import Policy
+from .run_gate import GateFiles, GateOptions, run_gate
 
-_FORMAT = "opbench-baseline"
 _ACCEPTING = "`opbench nightly --accept`"
-
-Scope = dict[str, list[str]]  # the flags that chose the cases
 
 
 class NightlyFolder:
@@ -26,41 +35,69 @@ class NightlyFolder:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot make {folder}: {error.strerror}") from None
-        self._folder, self._accepted = folder, writable_target(folder / BASELINE_FILE)
+        self._folder, self._file = folder, writable_target(folder / BASELINE_FILE)
 
-    def baseline(self) -> str | None:
-        commit = self._stored().get("commit")
-        if commit and not commit_of(Path.cwd(), commit):
+    def require_baseline(self) -> None:
+        if not self._file.exists():
             raise InputError(
-                f"the baseline {commit:.12} is not in this clone; fetch it, or run {_ACCEPTING}"
+                f"there is no baseline in {self._folder}: it was lost, or never set. Nothing was "
+                f"gated. To start again from HEAD, run {_ACCEPTING}"
             )
-        return commit
 
-    def accept(self, commit: str, scope: Scope | None = None) -> None:
-        stored = {"format": _FORMAT, "version": 1, "commit": commit, "scope": scope}
-        write_text(self._accepted, json.dumps(stored) + "\n")
+    def accept(self, commit: str) -> None:
+        """The usual night's flags are remembered, unless the file is damaged."""
+        stored = None
+        with suppress(InputError):
+            stored = read_baseline(self._file)
+        scope = stored.scope if stored else None
+        write_baseline(self._file, Baseline(commit=commit, accepted=commit, scope=scope))
 
-    def files_for(self, commit: str) -> tuple[Path, Path]:
-        """Where tonight's report and comparison go."""
+    def files_for(self, commit: str) -> GateFiles:
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{commit:.12}.json"
-        return self._folder / name, self._folder / "comparisons" / name
+        return GateFiles(self._folder / "comparisons" / name, [None, self._folder / name])
 
-    def conclude(self, commit: str, comparison: Comparison, scope: Scope) -> None:
-        """Moves the baseline, unless that could hide a regression for good, and notes which."""
-        stored, counts = self._stored(), comparison.counts()
+    def run_night(
+        self, commit: str, options: GateOptions, scope: Scope, files: GateFiles, listener: Listener
+    ) -> Comparison:
+        """Each set of flags has its own baseline, so a narrow or lenient night hides nothing."""
+        stored = read_baseline(self._file)
+        baseline = stored or Baseline(commit=commit, scope=scope)
+        baseline.accepted = baseline.accepted or baseline.commit
+        known = (each for each in (baseline, *baseline.others) if each.scope == scope)
+        track = next(known, None) or Track(commit=baseline.accepted, scope=scope)
+        options = replace(options, head=f"git:{commit}")
+        comparison = run_gate(_against(track.commit, options), files, listener)
+        drifts = drift.drifts_after(track.drifts, comparison.rows, track.commit, commit)
+        for since, keys in drift.suspects(drifts, comparison.rows, track.commit).items():
+            listener.note(f"gating {len(keys):,} again, against {since:.12}")
+            again = run_gate(
+                _against(since, options),
+                GateFiles(),
+                listener,
+                lambda it: drift.key_of(it) in keys,  # noqa: B023
+            )
+            _take_over(comparison, again, drifts, since)
         if not stored:
             comparison.notes.append("There was no baseline, so HEAD was compared with itself.")
-        if comparison.exit_code != exit_codes.OK:
-            reason = "the gate did not pass"
-        elif stored and (counts["inconclusive"] or counts["missing"]):
-            reason = "not every case was judged"
-        elif stored.get("scope") not in (None, scope):
-            reason = "other cases were chosen than when it was set"
+        if reason := _why_it_stays(comparison, is_first_night=not stored):
+            comparison.notes.append(
+                f"The baseline stays, as {reason}. To move it, run {_ACCEPTING}."
+            )
         else:
-            self.accept(commit, scope)
-            comparison.notes.append(f"The baseline is now {commit:.12}.")
-            return
-        comparison.notes.append(f"The baseline stays, as {reason}. To move it, run {_ACCEPTING}.")
+            if baseline.scope is None and _could_be_the_usual_night(options, comparison):
+                track, baseline.scope = baseline, scope
+            elif track is not baseline and track not in baseline.others:
+                baseline.others.append(track)
+            track.commit, track.drifts = commit, drifts
+            try:
+                write_baseline(self._file, baseline)
+            except InputError as error:
+                files.errors.append(error)
+            else:
+                whose = "" if track is baseline else " for these flags"
+                comparison.notes.append(f"The baseline{whose} is now {commit:.12}.")
+        files.save(files.comparison, comparison)
+        return comparison
 
     def summarize(self, markdown: str) -> None:
         """Also on the page of a GitHub Actions run, if this is one."""
@@ -72,16 +109,48 @@ class NightlyFolder:
             except OSError as error:
                 raise InputError(f"cannot write $GITHUB_STEP_SUMMARY: {error.strerror}") from None
 
-    def _stored(self) -> dict[str, Any]:
-        if not self._accepted.exists():
-            return {}
-        try:
-            stored: dict[str, Any] = json.loads(read_text(self._accepted))
-            if stored["commit"].isalnum():
-                return stored
-        except (ValueError, TypeError, KeyError, AttributeError):
-            pass
-        raise InputError(f"{self._accepted} is damaged; {_ACCEPTING} starts again from HEAD")
+
+def _against(commit: str, options: GateOptions) -> GateOptions:
+    if not commit_of(Path.cwd(), commit):
+        raise InputError(
+            f"the baseline {commit:.12} is not in this clone; fetch it, or run {_ACCEPTING}"
+        )
+    return replace(options, base=f"git:{commit}")
+
+
+def _take_over(
+    tonight: Comparison, again: Comparison, drifts: dict[str, Drift], since: str
+) -> None:
+    """What was measured directly replaces each sum, and any worse verdict replaces tonight's."""
+    rows = {drift.key_of(row): row for row in tonight.rows}
+    for row in again.rows:
+        if (key := drift.key_of(row)) in drifts and row.ratio:
+            drifts[key] = Drift(since=since, log_ratio=math.log(row.ratio))
+            if row.verdict == "slower" or row.doubt:
+                row.reason = f"in small steps since {since:.12}: {row.reason}"
+                rows[key] = row
+    tonight.rows = worst_first(list(rows.values()))
+
+
+def _why_it_stays(comparison: Comparison, is_first_night: bool) -> str | None:
+    counts = comparison.counts()
+    if comparison.exit_code != exit_codes.OK:
+        return "the gate did not pass"
+    if not is_first_night and (counts["inconclusive"] or counts["missing"]):
+        return "not every case was judged"
+    return None
+
+
+def _could_be_the_usual_night(options: GateOptions, comparison: Comparison) -> bool:
+    """Whether it left out no case, and let nothing through that the default would not."""
+    keep, usual = options.selection.filter, 1 + Policy().threshold
+    is_narrow = (
+        keep.operators or keep.operator_range or keep.test_name or options.selection.variants
+    )
+    is_lenient = options.policy.threshold > Policy().threshold
+    return not is_narrow and not (
+        is_lenient and any((it.low or 0) > usual for it in comparison.rows)
+    )
 
 
 def head_commit() -> str:
