@@ -24,11 +24,15 @@ file(GLOB CORE_SOURCES CONFIGURE_DEPENDS ${CSRC}/*.cpp)
 add_library(opbench_core STATIC ${CORE_SOURCES})
 target_link_libraries(opbench_core PUBLIC opbench_flags Threads::Threads)
 
+# kernels/table.cpp gets every loop's header from here, so a new header needs no #include.
+file(GLOB LOOP_HEADERS CONFIGURE_DEPENDS ${CSRC}/kernels/*.h)
+list(TRANSFORM LOOP_HEADERS PREPEND --include= OUTPUT_VARIABLE INCLUDE_LOOPS)
+
 # Only kernels/table.cpp sees instruction-set flags; the rest runs on any CPU of the family.
 function(add_instruction_set name)
   add_library(opbench_${name} OBJECT ${CSRC}/kernels/table.cpp)
   target_link_libraries(opbench_${name} PRIVATE opbench_flags)
-  target_compile_options(opbench_${name} PRIVATE ${ARGN})
+  target_compile_options(opbench_${name} PRIVATE ${ARGN} ${INCLUDE_LOOPS})
   target_compile_definitions(opbench_${name} PRIVATE
     OPBENCH_TARGET=${name} OPBENCH_SIMD_HEADER="simd/${name}.h")
   target_sources(opbench_core PRIVATE $<TARGET_OBJECTS:opbench_${name}>)

@@ -7,6 +7,8 @@
 namespace opbench {
 namespace {
 
+using BinaryKernel = decltype(KernelTable::add);
+
 BinaryParams params_of(Operand a, Operand b, Affine result) {
   return {a.affine.zero_point,
           b.affine.zero_point,
@@ -18,7 +20,7 @@ BinaryParams params_of(Operand a, Operand b, Affine result) {
 
 // `largest` bounds a result before rounding. The vector paths spend nothing on guarding against
 // huge ones, so absurd scales go to the scalar path, which does.
-void run(KernelTable::Binary KernelTable::*kernel, Operand a, Operand b, uint8_t* out, size_t count,
+void run(BinaryKernel KernelTable::*kernel, Operand a, Operand b, uint8_t* out, size_t count,
          QType type, const BinaryParams& params, float largest) {
   const float factors[] = {params.a_scale, params.b_scale, params.multiplier};
   const KernelTable& table = largest < 0x1p29f ? table_for(factors, 3) : scalar_table();

@@ -1,5 +1,5 @@
 // The inner loops that are compiled once per instruction set. Drivers own validation, memory
-// and threads; a function that picks among algorithms returns the name of its choice.
+// and threads.
 #pragma once
 
 #include "types.h"
@@ -10,40 +10,9 @@ struct KernelTable {
   const char* isa;
   bool flushes_denormals;
 
-  const char* (*quantize)(const float* x, void* out, QType type, const ChannelParams& params,
-                          Span span);
-
-  const char* (*dequantize)(const void* q, float* out, QType type, const ChannelParams& params,
-                            Span span);
-
-  // A NaN in the input makes lo or hi NaN.
-  Range (*min_max)(const float* x, size_t count);
-
-  // The ranges of the first `count` columns of rows that are `stride` apart. NaN as in min_max.
-  void (*column_ranges)(const float* x, size_t rows, size_t stride, size_t count, Range* ranges);
-
-  // Adds to kHistogramCopies interleaved histograms. Every x must lie in `range`.
-  void (*count_bins)(const float* x, size_t count, Range range, size_t bins, uint32_t* counters);
-
-  double (*histogram_error)(const double* counts, size_t bins, size_t first, size_t last);
-
-  // Here `in` and `out` must not overlap.
-  void (*look_up)(const uint8_t* in, uint8_t* out, size_t count, const uint8_t* entries);
-  void (*clamp)(const uint8_t* in, uint8_t* out, size_t count, QType type, int32_t lo, int32_t hi);
-  void (*invert)(const uint8_t* in, uint8_t* out, size_t count);
-
-  // `out` may be one of the operands. Unless the table is scalar, results must stay under 2^30.
-  using Binary = void (*)(const uint8_t* a, const uint8_t* b, uint8_t* out, size_t count,
-                          QType type, const BinaryParams& params);
-  Binary add, mul;
-
-  // The first two take a span of images, the third one of output rows across all images.
-  void (*pool_globally)(const PoolPlan& plan, Span images);
-  void (*pool_planes)(const PoolPlan& plan, Span images, const PoolScratch& scratch);
-  void (*pool_channels_last)(const PoolPlan& plan, Span rows);
-
-  // Reads one buffer and writes the other, in step, and computes nothing.
-  void (*stream)(const uint8_t* in, size_t in_bytes, uint8_t* out, size_t out_bytes);
+#define OPBENCH_KERNEL(Result, name, parameters) Result(*name) parameters;
+#include "kernel_list.h"
+#undef OPBENCH_KERNEL
 };
 
 }  // namespace opbench

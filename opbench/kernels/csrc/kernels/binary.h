@@ -48,4 +48,7 @@ void binary(const uint8_t* a, const uint8_t* b, uint8_t* out, size_t count, QTyp
                        reinterpret_cast<int8_t*>(out), count, params);
 }
 
+constexpr auto add = binary<Add>;
+constexpr auto mul = binary<Mul>;
+
 }  // namespace opbench::OPBENCH_TARGET

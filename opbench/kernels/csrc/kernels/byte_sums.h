@@ -32,7 +32,7 @@ inline ByteSums sum_window(const PoolPlan& plan, const uint8_t* from, size_t row
     found.sums[3] += odd >> 16;
     whole = odd = U32{};
   };
-  const auto add = [&](U32 bytes) {
+  const auto accumulate = [&](U32 bytes) {
     whole += bytes ^ flip;
     odd += (bytes ^ flip) >> 8 & 0x00ff00ff;
   };
@@ -40,7 +40,7 @@ inline ByteSums sum_window(const PoolPlan& plan, const uint8_t* from, size_t row
   if (columns > kMostIn16Bits || reach > static_cast<size_t>(plan.in_end - from)) {
     for (size_t row = 0; row < rows; ++row) {
       for (size_t column = 0; column < columns; ++column) {
-        add(load_before(from + row * row_step + column * column_step, plan.in_end));
+        accumulate(load_before(from + row * row_step + column * column_step, plan.in_end));
         if (column % 256 == 255) carry();
       }
       carry();
@@ -50,7 +50,7 @@ inline ByteSums sum_window(const PoolPlan& plan, const uint8_t* from, size_t row
   for (size_t row = 0, room = kMostIn16Bits; row < rows; ++row, room -= columns) {
     if (room < columns) carry(), room = kMostIn16Bits;
     for (size_t column = 0; column < columns; ++column) {
-      add(load<U32>(from + row * row_step + column * column_step));
+      accumulate(load<U32>(from + row * row_step + column * column_step));
     }
   }
   carry();

@@ -1,4 +1,4 @@
-// The memory limit: moves as many bytes as a kernel does, with as little arithmetic as possible.
+// Gives the bandwidth limit: it moves as many bytes as a kernel does, with the least arithmetic.
 #pragma once
 
 #include "simd/simd.h"
