@@ -50,16 +50,21 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
   add_instruction_set(neon -mfpu=neon)
 endif()
 
+# These files register themselves, so they stay out of the static library: the linker would drop
+# them there, as nothing refers to them. OPBENCH_PYTHON picks their bindings or standalone calls.
+file(GLOB OPERATIONS CONFIGURE_DEPENDS ${CSRC}/operations/*.cpp)
+
 if(SKBUILD)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS ${CSRC}/python/*.cpp)
-  nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${BINDING_SOURCES})
+  nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${BINDING_SOURCES} ${OPERATIONS})
+  target_compile_definitions(_native PRIVATE OPBENCH_PYTHON)
   target_link_libraries(_native PRIVATE opbench_core Python::NumPy)
   install(TARGETS _native LIBRARY DESTINATION opbench/kernels)
   install(DIRECTORY configs DESTINATION opbench)
 else()
   file(GLOB STANDALONE_SOURCES CONFIGURE_DEPENDS ${CSRC}/standalone/*.cpp)
-  add_executable(opbench-kernels ${STANDALONE_SOURCES})
+  add_executable(opbench-kernels ${STANDALONE_SOURCES} ${OPERATIONS})
   target_link_libraries(opbench-kernels PRIVATE opbench_core)
 endif()

@@ -3,7 +3,9 @@
 `make test-arm` and `make test-native` build it in several ways and name each in $OPBENCH_PROGRAM.
 """
 
+import inspect
 import itertools
+import json
 import os
 import re
 import shlex
@@ -15,46 +17,51 @@ import numpy as np
 import pytest
 
 from opbench.kernels import Quantized, reference
-from opbench.kernels._arguments import QTYPES
 
 PROGRAM = shlex.split(os.environ.get("OPBENCH_PROGRAM", ""))
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="run by make test-arm and make test-native")
 
 
-def expected_output(operation, qtype, numbers, inputs):
-    sizes = [int(number) for number in numbers]
+def channel_ranges(x):
+    observer = reference.PerChannelMinMaxObserver(1)
+    observer(x)
+    return np.stack([observer.min_val, observer.max_val], 1)
 
-    def array(index, dtype=qtype.storage):
-        return np.frombuffer(inputs[index], dtype)
 
-    def operand(index):
-        return Quantized(array(index), *numbers[2 * index : 2 * index + 2])
+def histogram(bins, *batches):
+    observers = [reference.HistogramObserver(bins, approximate=way) for way in (False, True)]
+    for observer, batch in itertools.product(observers, batches):
+        observer(batch)
+    return observers[0].histogram, np.array([each.calculate_qparams() for each in observers])
 
-    if operation == "quantize":
-        x = array(2, np.float32).reshape(sizes)
-        qparams = array(0, np.float32), array(1, np.int32)
-        return reference.quantize_per_channel(x, *qparams, 1, qtype.name).values
-    if operation == "dequantize":
-        qparams = array(0, np.float32), array(1, np.int32)
-        return reference.dequantize(Quantized(array(2).reshape(sizes), *qparams, 1))
-    if operation == "channel_ranges":
-        observer = reference.PerChannelMinMaxObserver(1)
-        observer(array(0, np.float32).reshape(sizes))
-        return np.stack([observer.min_val, observer.max_val], 1)
-    if operation == "histogram":
-        observers = [reference.HistogramObserver(sizes[0], approximate=way) for way in (0, 1)]
-        for observer, batch in itertools.product(observers, (0, 1)):
-            observer(array(batch, np.float32))
-        return np.append(observers[0].histogram, [each.calculate_qparams() for each in observers])
-    if operation == "broadcast":
-        return (np.repeat if sizes[1] else np.tile)(array(0), sizes[0])
-    if operation == "adaptive_avg_pool2d":
-        q = Quantized(array(0).reshape(sizes[:4]).transpose(0, 3, 1, 2), 1, 0)
-        return reference.adaptive_avg_pool2d(q, sizes[4:]).values.transpose(0, 2, 3, 1)
-    if operation in ("add", "mul"):
-        return getattr(reference, operation)(operand(0), operand(1), *numbers[4:]).values
-    extra = {"add_scalar": numbers[2:3], "mul_scalar": numbers[2:3], "hardswish": numbers[3:]}
-    return getattr(reference, operation)(operand(0), *extra.get(operation, [])).values
+
+def broadcast(values, repeats, repeats_fastest):
+    return (np.repeat if repeats_fastest else np.tile)(values, repeats)
+
+
+def adaptive_avg_pool2d(channels_last, *output_size):
+    q = Quantized(channels_last.transpose(0, 3, 1, 2), 1, 0)
+    return reference.adaptive_avg_pool2d(q, output_size).values.transpose(0, 2, 3, 1)
+
+
+# Any other call goes straight to the reference's function of that name.
+ADAPTERS = {
+    each.__name__: each for each in (channel_ranges, histogram, broadcast, adaptive_avg_pool2d)
+}
+
+
+def decoded(json_object):
+    [(kind, arguments)] = json_object.items()
+    if kind != "array":
+        return getattr(reference, kind)(*arguments)
+    digits, dtype, shape = arguments
+    return np.frombuffer(bytes.fromhex(digits), dtype).reshape(shape)
+
+
+def bytes_of(result):
+    if isinstance(result, tuple):
+        return b"".join(map(bytes_of, result))
+    return (result.values if isinstance(result, Quantized) else result).tobytes()
 
 
 def test_every_path_gives_the_references_bits():
@@ -64,13 +71,13 @@ def test_every_path_gives_the_references_bits():
         assert done.stderr.endswith(f" 0 differences, on {isas}\n")
     checked = Counter()
     for line in Path("dump.txt").read_text().splitlines():
-        operation, code, numbers, *buffers = line.split(" ")
-        *inputs, output = map(bytes.fromhex, buffers)
-        numbers = [float(number) for number in numbers.split(",")[:-1]]
-        expected = expected_output(operation, QTYPES[int(code)], numbers, inputs)
-        assert expected.tobytes() == output, (checked.total(), operation, code, numbers)
-        checked[operation] += 1
-    assert len(checked) == 13
+        name, arguments, output = json.loads(line, object_hook=decoded)
+        expected = (ADAPTERS.get(name) or getattr(reference, name))(*arguments)
+        assert bytes_of(expected) == bytes.fromhex(output), (checked.total(), name, arguments)
+        checked[name] += 1
+    functions = {name for name in reference.__all__ if inspect.isfunction(getattr(reference, name))}
+    # The program checks quantize_per_tensor as the case of one channel.
+    assert set(checked) == (functions - {"quantize_per_tensor"}) | set(ADAPTERS)
     assert min(checked.values()) > 130
 
 

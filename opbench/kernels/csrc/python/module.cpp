@@ -59,9 +59,5 @@ NB_MODULE(_native, module) {
   module.def("set_num_threads", set_num_threads);
   module.def("stream", stream);
 
-  python::bind_quantize(module);
-  python::bind_elementwise(module);
-  python::bind_pool(module);
-  python::bind_addresses(module);
-  python::bind_observers(module);
+  for (const auto define_functions : python::Bindings::all()) define_functions(module);
 }

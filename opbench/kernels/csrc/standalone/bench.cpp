@@ -4,12 +4,10 @@
 
 #include "dispatch.h"
 #include "standalone/commands.h"
-#include "standalone/operations.h"
+#include "standalone/family.h"
 
 namespace opbench::standalone {
 namespace {
-
-using Params = std::vector<std::pair<std::string, std::string>>;
 
 double sample_us(const Call& call, size_t calls) {
   call.run();
@@ -55,34 +53,12 @@ void time(const std::string& name, const Params& params, const Call& call) {
 }  // namespace
 
 void bench() {
-  constexpr size_t kChannels = 64, kSide = 56, kPixels = kSide * kSide,
-                   kCount = kChannels * kPixels;
-  constexpr QType kType = QType::quint8;
   const std::string rule = "# " + std::string(40, '-') + "\n";
   std::printf("%s# PyTorch/Caffe2 Operator Micro-benchmarks\n%s# Tag : short\n\n", rule.c_str(),
               rule.c_str());
-  Generator make(false);
-  time("QuantizePerTensor", {}, make.quantize(kType, {1, 1, kCount}));
-  time("Dequantize", {}, make.dequantize(kType, {1, 1, kCount}));
-  time("MinMaxObserver", {}, make.channel_ranges({1, 1, kCount}));
-  time("HistogramOfTwoBatches", {}, make.histogram(kCount, 2048));
-  time("QAddScalar", {{"c", "3.0"}}, make.unary("add_scalar", kType, kCount));
-  time("QRelu6", {}, make.unary("relu6", kType, kCount));
-  time("QSigmoid", {}, make.unary("sigmoid", kType, kCount));
-  time("QHardswish", {}, make.unary("hardswish", kType, kCount));
-  time("QAdd", {}, make.binary("add", kType, kCount));
-  time("QMul", {}, make.binary("mul", kType, kCount));
-  for (const bool is_last : {false, true}) {
-    const Params::value_type layout{"layout", is_last ? "channels_last" : "contiguous"};
-    const ChannelLayout channels{is_last ? kPixels : 1, kChannels, is_last ? 1 : kPixels};
-    time("QuantizePerChannel", {{"axis", "1"}, layout}, make.quantize(kType, channels));
-    time("PerChannelMinMaxObserver", {{"axis", "1"}, layout}, make.channel_ranges(channels));
-    for (size_t size : {1, 7, 28, 5}) {
-      const PoolShape shape{is_last ? 1 : kChannels, kSide, kSide,
-                            is_last ? kChannels : 1, size,  size};
-      time("QAdaptiveAvgPool2d", {{"output_size", std::to_string(size)}, layout},
-           make.pool(kType, shape));
-    }
+  for (const Family* family : Family::all()) {
+    Generator make(false);
+    family->timed_calls(make, time);
   }
 }
 

@@ -1,5 +1,5 @@
-#include "unary.h"
-
+// One-input operators on 8-bit data. Each returns its output's scale and zero point, and throws
+// std::invalid_argument for a constant or a resulting scale that cannot be used.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -14,6 +14,13 @@
 
 namespace opbench {
 namespace {
+
+struct ByteMap {
+  const uint8_t* in;
+  uint8_t* out;  // apart from `in`
+  size_t count;
+  QType type;
+};
 
 // Indexed by a value's bit pattern.
 using Table = std::array<uint8_t, 256>;
@@ -77,8 +84,6 @@ Table sigmoid_table(Affine given, QType type) {
   return table;
 }
 
-}  // namespace
-
 Affine add_scalar(const ByteMap& map, Affine given, double constant) {
   check_finite(constant);
   const Levels levels = levels_of(map.type);
@@ -134,6 +139,7 @@ Affine sigmoid(const ByteMap& map, Affine given) {
   return {1.0 / 256, levels_of(map.type).min};
 }
 
+// mul_scalar(mul(q, relu6(add_scalar(q, 3)), product), 1 / 6), in one pass.
 // The table is the chain itself, run on every possible byte.
 Affine hardswish(const ByteMap& map, Affine given, Affine product) {
   Table all, shifted, gate, gated, table;
@@ -148,4 +154,130 @@ Affine hardswish(const ByteMap& map, Affine given, Affine product) {
   return result;
 }
 
+}  // namespace
 }  // namespace opbench
+
+#ifdef OPBENCH_PYTHON
+
+#include "python/addresses.h"
+#include "python/bindings.h"
+
+namespace opbench::python {
+namespace {
+
+template <class Operator, class... Extra>
+nb::object apply(Operator function, const ByteTensor& q, Extra... extra) {
+  const Array out = q.values.empty_like(numpy_type_of(q.type));
+  const ByteMap map{q.values.data<uint8_t>(), out.data<uint8_t>(), out.size(), q.type};
+  Affine result;
+  {
+    const ReleaseGilIfLarge released(map.count);
+    result = function(map, q.affine, extra...);
+  }
+  return make_quantized(out, result);
+}
+
+double argument(double constant, QType) { return constant; }
+Affine argument(AffinePair product, QType type) { return checked(product, type); }
+
+// With a count of 0, it only tells the scale and zero point that the output must be made with.
+template <auto Operator, class... Extra>
+AffinePair apply_at(Address in, Address out, size_t count, bool is_signed, AffinePair given,
+                    Extra... extra) {
+  const QType type = type_of(is_signed);
+  const ReleaseGilIfLarge released(count);
+  const Affine result = Operator({bytes_at(in), bytes_at(out), count, type}, checked(given, type),
+                                 argument(extra, type)...);
+  return {result.scale, result.zero_point};
+}
+
+void define_functions(nb::module_& module) {
+  using H = nb::handle;
+  define(
+      module, "add_scalar", +[](H q, H constant) {
+        return apply(add_scalar, ByteTensor::from(q), real_number(constant));
+      });
+  define(
+      module, "mul_scalar", +[](H q, H constant) {
+        return apply(mul_scalar, ByteTensor::from(q), real_number(constant));
+      });
+  define(
+      module, "relu6", +[](H q) { return apply(relu6, ByteTensor::from(q)); });
+  define(
+      module, "sigmoid", +[](H q) { return apply(sigmoid, ByteTensor::from(q)); });
+  define(
+      module, "hardswish", +[](H q, H product_scale, H product_zero) {
+        const ByteTensor given = ByteTensor::from(q);
+        return apply(hardswish, given, checked_affine(product_scale, product_zero, given.type));
+      });
+  module.def("add_scalar_at", apply_at<add_scalar, double>);
+  module.def("mul_scalar_at", apply_at<mul_scalar, double>);
+  module.def("relu6_at", apply_at<relu6>);
+  module.def("sigmoid_at", apply_at<sigmoid>);
+  module.def("hardswish_at", apply_at<hardswish, AffinePair>);
+}
+
+const Bindings bindings(define_functions);
+
+}  // namespace
+}  // namespace opbench::python
+
+#else
+
+#include "standalone/family.h"
+
+namespace opbench::standalone {
+namespace {
+
+void append(std::vector<Argument>& arguments, double constant) { arguments.push_back(constant); }
+
+void append(std::vector<Argument>& arguments, Affine product) {
+  arguments.insert(arguments.end(), {product.scale, product.zero_point});
+}
+
+template <class Driver, class... Extra>
+Call unary_call(Generator& make, const char* name, Driver* driver, QType type, size_t count,
+                Extra... extra) {
+  const Affine given = make.affine(type, false);
+  const Buffer in = make.bytes(count);
+  const auto run = [=] {
+    const Buffer out(count);
+    driver({in.as(), out.as(), count, type}, given, extra...);
+    return out;
+  };
+  Call call{name, {quantized(in, type, given)}, run};
+  (append(call.arguments, extra), ...);
+  return call;
+}
+
+void checked_calls(Generator& make, size_t count, const Check& check) {
+  const auto constant = [&] { return 0.75 * (static_cast<double>(make.between(0, 20)) - 10); };
+  for (QType type : {QType::quint8, QType::qint8}) {
+    check(unary_call(make, "add_scalar", add_scalar, type, count, constant()));
+    check(unary_call(make, "mul_scalar", mul_scalar, type, count, constant()));
+    check(unary_call(make, "relu6", relu6, type, count));
+    check(unary_call(make, "sigmoid", sigmoid, type, count));
+    check(unary_call(make, "hardswish", hardswish, type, count, make.affine(type, false)));
+  }
+}
+
+void threaded_calls(Generator& make, const Check& check) {
+  check(unary_call(make, "sigmoid", sigmoid, QType::quint8, 4'200'001));
+}
+
+void timed_calls(Generator& make, const Time& time) {
+  constexpr QType kType = QType::quint8;
+  const Affine product = make.affine(kType, false);
+  time("QAddScalar", {{"c", "3.0"}},
+       unary_call(make, "add_scalar", add_scalar, kType, kTimedCount, 3.0));
+  time("QRelu6", {}, unary_call(make, "relu6", relu6, kType, kTimedCount));
+  time("QSigmoid", {}, unary_call(make, "sigmoid", sigmoid, kType, kTimedCount));
+  time("QHardswish", {}, unary_call(make, "hardswish", hardswish, kType, kTimedCount, product));
+}
+
+const Family family(checked_calls, threaded_calls, timed_calls);
+
+}  // namespace
+}  // namespace opbench::standalone
+
+#endif

@@ -1,9 +1,12 @@
+// Quantizing and dequantizing. Other families use the driver, so it is in ../quantize.cpp.
 #include "quantize.h"
 
 #include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#ifdef OPBENCH_PYTHON
 
 #include "python/bindings.h"
 
@@ -92,12 +95,99 @@ nb::object dequantize_any(nb::handle source) {
   return dequantized(q, {layout, channels.narrow_scales.data(), channels.zero_points.data()});
 }
 
-}  // namespace
-
-void bind_quantize(nb::module_& module) {
+void define_functions(nb::module_& module) {
   define(module, "quantize_per_tensor", quantize_per_tensor);
   define(module, "dequantize", dequantize_any);
   define(module, "quantize_per_channel", quantize_per_channel);
 }
 
+const Bindings bindings(define_functions);
+
+}  // namespace
 }  // namespace opbench::python
+
+#else
+
+#include "standalone/family.h"
+
+namespace opbench::standalone {
+namespace {
+
+size_t width_of(QType type) { return type == QType::qint32 ? 4 : 1; }
+
+struct Channels {
+  Buffer scales, zero_points;
+};
+
+Channels random_channels(Generator& make, QType type, size_t count) {
+  std::vector<float> scales(count);
+  std::vector<int32_t> zero_points(count);
+  const bool may_be_absurd = make.between(0, 3) == 0;
+  for (float& each : scales) each = static_cast<float>(make.scale(may_be_absurd));
+  for (int32_t& each : zero_points) each = make.zero_point(type);
+  return {copy_of(scales), copy_of(zero_points)};
+}
+
+Call quantize_call(Generator& make, QType type, ChannelLayout layout) {
+  const Channels channels = random_channels(make, type, layout.channels);
+  const double spread = type == QType::qint32 && make.between(0, 1) ? 2e9 : 60;
+  const Buffer x = make.floats(count_of(layout), *channels.scales.as<float>() * spread, true);
+  const auto run = [=] {
+    const float* scales = channels.scales.as<float>();
+    std::vector<float> multipliers(layout.channels);
+    for (size_t i = 0; i < layout.channels; ++i) multipliers[i] = 1.f / scales[i];
+    const Buffer out(count_of(layout) * width_of(type));
+    quantize(x.as<float>(), out.as(), type,
+             {layout, multipliers.data(), channels.zero_points.as<int32_t>()});
+    return out;
+  };
+  return {"quantize_per_channel",
+          {array(x, "float32", shape_of(layout)), array(channels.scales, "float32"),
+           array(channels.zero_points, "int32"), 1, label(name_of(type))},
+          run};
+}
+
+Call dequantize_call(Generator& make, QType type, ChannelLayout layout) {
+  const Channels channels = random_channels(make, type, layout.channels);
+  const Buffer q = make.bytes(count_of(layout) * width_of(type));
+  const auto run = [=] {
+    const Buffer out(count_of(layout) * sizeof(float));
+    dequantize(q.as(), out.as<float>(), type,
+               {layout, channels.scales.as<float>(), channels.zero_points.as<int32_t>()});
+    return out;
+  };
+  const Argument given = instance(
+      "Quantized", {array(q, storage_of(type), shape_of(layout)), array(channels.scales, "float32"),
+                    array(channels.zero_points, "int32"), 1});
+  return {"dequantize", {given}, run};
+}
+
+void checked_calls(Generator& make, size_t count, const Check& check) {
+  for (QType type : {QType::quint8, QType::qint8, QType::qint32}) {
+    for (ChannelLayout layout : {ChannelLayout{1, 1, count}, {2, 3, count}, {3, count, 1}}) {
+      check(quantize_call(make, type, layout));
+      check(dequantize_call(make, type, layout));
+    }
+  }
+}
+
+void threaded_calls(Generator& make, const Check& check) {
+  check(quantize_call(make, QType::qint8, {39'000, 3, 9}));
+  check(dequantize_call(make, QType::qint8, {3, 5, 70'001}));
+}
+
+void timed_calls(Generator& make, const Time& time) {
+  time("QuantizePerTensor", {}, quantize_call(make, QType::quint8, {1, 1, kTimedCount}));
+  time("Dequantize", {}, dequantize_call(make, QType::quint8, {1, 1, kTimedCount}));
+  for (const auto& [name, layout] : kTimedLayouts) {
+    time("QuantizePerChannel", {{"axis", "1"}, {"layout", name}},
+         quantize_call(make, QType::quint8, layout));
+  }
+}
+
+const Family family(checked_calls, threaded_calls, timed_calls);
+
+}  // namespace
+}  // namespace opbench::standalone
+
+#endif

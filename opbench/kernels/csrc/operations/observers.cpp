@@ -1,3 +1,4 @@
+// The observers. They share their drivers, which are in the folder above.
 // An observer's state is NumPy arrays that Python owns, so copying and pickling need no help.
 #include <stdexcept>
 #include <string>
@@ -5,8 +6,11 @@
 #include "channel_ranges.h"
 #include "histogram.h"
 #include "min_max.h"
-#include "python/bindings.h"
 #include "qparams.h"
+
+#ifdef OPBENCH_PYTHON
+
+#include "python/bindings.h"
 
 namespace opbench::python {
 namespace {
@@ -117,9 +121,7 @@ nb::tuple histogram_qparams(nb::handle range_state, nb::handle count_state, int3
   return nb::make_tuple(chosen.scale, chosen.zero_point);
 }
 
-}  // namespace
-
-void bind_observers(nb::module_& module) {
+void define_functions(nb::module_& module) {
   define(module, "observe_range", observe_range);
   define(module, "range_qparams", range_qparams);
   define(module, "observe_channels", observe_channels);
@@ -128,4 +130,78 @@ void bind_observers(nb::module_& module) {
   define(module, "histogram_qparams", histogram_qparams);
 }
 
+const Bindings bindings(define_functions);
+
+}  // namespace
 }  // namespace opbench::python
+
+#else
+
+#include "standalone/family.h"
+
+namespace opbench::standalone {
+namespace {
+
+Call channel_ranges_call(Generator& make, ChannelLayout layout) {
+  const Buffer x = make.floats(count_of(layout), make.scale(true), false);
+  const auto run = [=] { return copy_of(channel_ranges(x.as<float>(), layout)); };
+  return {"channel_ranges", {array(x, "float32", shape_of(layout))}, run};
+}
+
+// Observes two batches. Gives the counts, then each search's scale and zero point.
+Call histogram_call(Generator& make, size_t count, size_t bins) {
+  const double size = make.scale(true);
+  const std::vector<Buffer> batches{make.floats(count, size, false),
+                                    make.floats(count, 1.5 * size, false)};
+  for (const Buffer& x : batches) *x.as<float>() = 0;  // at least one finite value
+  const auto run = [=] {
+    std::vector<double> found(bins);
+    Range range = kEmptyRange;
+    for (const Buffer& x : batches) {
+      const auto [own, has_infinity] = finite_range(x.as<float>(), count);
+      range = widen_histogram(found.data(), bins, range, own);
+      if (count <= kFewValues / 4) {
+        count_few(x.as<float>(), count, range, bins, found.data());
+        continue;
+      }
+      const auto added = count_batch(x.as<float>(), count, has_infinity, range, bins);
+      for (size_t bin = 0; bin < bins; ++bin) found[bin] += added[bin];
+    }
+    for (Search search : {Search::exact, Search::approximate}) {
+      const KeptBins kept = search_range(found.data(), bins, search);
+      const Qparams chosen = choose_qparams(range, bins, kept, {{0, 255}, false});
+      found.insert(found.end(), {double{chosen.scale}, double(chosen.zero_point)});
+    }
+    return copy_of(found);
+  };
+  return {"histogram", {bins, array(batches[0], "float32"), array(batches[1], "float32")}, run};
+}
+
+void checked_calls(Generator& make, size_t count, const Check& check) {
+  for (ChannelLayout layout :
+       {ChannelLayout{1, 1, count}, {2, 3, count}, {9, count, 1}, {count, 3, 1}}) {
+    check(channel_ranges_call(make, layout));
+  }
+  check(histogram_call(make, count, make.between(1, 300)));
+}
+
+void threaded_calls(Generator& make, const Check& check) {
+  check(channel_ranges_call(make, {350'003, 3, 1}));
+  check(histogram_call(make, 270'001, 100));
+}
+
+void timed_calls(Generator& make, const Time& time) {
+  time("MinMaxObserver", {}, channel_ranges_call(make, {1, 1, kTimedCount}));
+  time("HistogramOfTwoBatches", {}, histogram_call(make, kTimedCount, 2048));
+  for (const auto& [name, layout] : kTimedLayouts) {
+    time("PerChannelMinMaxObserver", {{"axis", "1"}, {"layout", name}},
+         channel_ranges_call(make, layout));
+  }
+}
+
+const Family family(checked_calls, threaded_calls, timed_calls);
+
+}  // namespace
+}  // namespace opbench::standalone
+
+#endif

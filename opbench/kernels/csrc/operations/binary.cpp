@@ -1,26 +1,19 @@
+// Add and mul, with broadcasting. Hardswish uses the driver too, so it is in ../binary.cpp.
+#include "binary.h"
+
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
 
-#include "binary.h"
 #include "expand.h"
+
+#ifdef OPBENCH_PYTHON
+
+#include "python/addresses.h"
 #include "python/bindings.h"
-#include "unary.h"
 
 namespace opbench::python {
 namespace {
-
-template <class Operator, class... Extra>
-nb::object apply(Operator function, const ByteTensor& q, Extra... extra) {
-  const Array out = q.values.empty_like(numpy_type_of(q.type));
-  const ByteMap map{q.values.data<uint8_t>(), out.data<uint8_t>(), out.size(), q.type};
-  Affine result;
-  {
-    const ReleaseGilIfLarge released(map.count);
-    result = function(map, q.affine, extra...);
-  }
-  return make_quantized(out, result);
-}
 
 // Counted from the last axis, and 1 beyond the first.
 npy_intp length_from_end(const Array& array, int axis) {
@@ -98,29 +91,93 @@ nb::object combine(nb::handle left, nb::handle right, nb::handle scale, nb::hand
   return make_quantized(out, result);
 }
 
-}  // namespace
-
-void bind_elementwise(nb::module_& module) {
-  using H = nb::handle;
-  define(
-      module, "add_scalar", +[](H q, H constant) {
-        return apply(add_scalar, ByteTensor::from(q), real_number(constant));
-      });
-  define(
-      module, "mul_scalar", +[](H q, H constant) {
-        return apply(mul_scalar, ByteTensor::from(q), real_number(constant));
-      });
-  define(
-      module, "relu6", +[](H q) { return apply(relu6, ByteTensor::from(q)); });
-  define(
-      module, "sigmoid", +[](H q) { return apply(sigmoid, ByteTensor::from(q)); });
-  define(
-      module, "hardswish", +[](H q, H product_scale, H product_zero) {
-        const ByteTensor given = ByteTensor::from(q);
-        return apply(hardswish, given, checked_affine(product_scale, product_zero, given.type));
-      });
-  define(module, "add", combine<add>);
-  define(module, "mul", combine<mul>);
+// `a` and the output are [outer][repeats][inner] in memory, and `b` is [outer][inner].
+template <auto Operator>
+void combine_at(Address a, AffinePair of_a, Address b, AffinePair of_b, Address out,
+                AffinePair of_out, bool is_signed, size_t outer, size_t repeats, size_t inner) {
+  const QType type = type_of(is_signed);
+  const size_t count = outer * repeats * inner;
+  const Operand left{bytes_at(a), checked(of_a, type)};
+  Operand right{bytes_at(b), checked(of_b, type)};
+  const Affine result = checked(of_out, type);
+  const ReleaseGilIfLarge released(count);
+  if (repeats > 1 && count > 0) {
+    const auto stride = static_cast<std::ptrdiff_t>(inner);
+    expand(right.values, simplified({{outer, stride}, {repeats, 0}, {inner, 1}}), bytes_at(out));
+    right.values = bytes_at(out);
+  }
+  Operator(left, right, bytes_at(out), result, count, type);
 }
 
+void define_functions(nb::module_& module) {
+  define(module, "add", combine<add>);
+  define(module, "mul", combine<mul>);
+  module.def("add_at", combine_at<add>);
+  module.def("mul_at", combine_at<mul>);
+}
+
+const Bindings bindings(define_functions);
+
+}  // namespace
 }  // namespace opbench::python
+
+#else
+
+#include "standalone/family.h"
+
+namespace opbench::standalone {
+namespace {
+
+Call binary_call(Generator& make, const char* name, decltype(add)* driver, QType type,
+                 size_t count) {
+  const Buffer a = make.bytes(count), b = make.bytes(count);
+  const Affine of_a = make.affine(type, true), of_b = make.affine(type, true);
+  const Affine result = make.affine(type, true);
+  const auto run = [=] {
+    const Buffer out(count);
+    driver({a.as(), of_a}, {b.as(), of_b}, out.as(), result, count, type);
+    return out;
+  };
+  return {name,
+          {quantized(a, type, of_a), quantized(b, type, of_b), result.scale, result.zero_point},
+          run};
+}
+
+// Repeats `count` values along a new axis, either the slower or the faster one.
+Call broadcast_call(Generator& make, size_t count, size_t repeats, bool repeats_fastest) {
+  const Buffer in = make.bytes(count);
+  const auto run = [=] {
+    const Buffer out(count * repeats);
+    const StridedAxis own{count, 1}, repeated{repeats, 0};
+    expand(in.as(), repeats_fastest ? simplified({own, repeated}) : simplified({repeated, own}),
+           out.as());
+    return out;
+  };
+  return {"broadcast", {array(in, "uint8"), repeats, repeats_fastest}, run};
+}
+
+void checked_calls(Generator& make, size_t count, const Check& check) {
+  for (QType type : {QType::quint8, QType::qint8}) {
+    check(binary_call(make, "add", add, type, count));
+    check(binary_call(make, "mul", mul, type, count));
+  }
+  for (bool fastest : {false, true}) {
+    check(broadcast_call(make, count, make.between(1, 9), fastest));
+  }
+}
+
+void threaded_calls(Generator& make, const Check& check) {
+  check(binary_call(make, "add", add, QType::quint8, 2'100'001));
+}
+
+void timed_calls(Generator& make, const Time& time) {
+  time("QAdd", {}, binary_call(make, "add", add, QType::quint8, kTimedCount));
+  time("QMul", {}, binary_call(make, "mul", mul, QType::quint8, kTimedCount));
+}
+
+const Family family(checked_calls, threaded_calls, timed_calls);
+
+}  // namespace
+}  // namespace opbench::standalone
+
+#endif
