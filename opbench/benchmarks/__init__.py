@@ -3,6 +3,11 @@
 In a gate they run under another release's worker, so they use only opbench's public API.
 """
 
-from . import binary, everyday, histogram, min_max, pooling, quantize, unary
+import importlib
+import pkgutil
 
-__all__ = ["binary", "everyday", "histogram", "min_max", "pooling", "quantize", "unary"]
+# Every public module here holds benchmarks, so a new one needs no listing.
+__all__ = sorted(name for _, name, _ in pkgutil.iter_modules(__path__) if not name.startswith("_"))
+
+for _name in __all__:
+    importlib.import_module(f".{_name}", __name__)

@@ -1,47 +1,25 @@
 """Vectorized quantization kernels. `reference` has the same functions in plain NumPy."""
 
+# Each module's `__all__` names what it makes public, so there is no second list here.
+# ruff: noqa: F403
+
 import importlib
 from typing import TYPE_CHECKING
 
-from . import reference
-from ._observers import HistogramObserver, MinMaxObserver, PerChannelMinMaxObserver
-from ._operators import (
-    adaptive_avg_pool2d,
-    add,
-    add_scalar,
-    hardswish,
-    mul,
-    mul_scalar,
-    relu6,
-    sigmoid,
-)
-from ._quantize import dequantize, quantize_per_channel, quantize_per_tensor
-from ._quantized import Quantized
-from ._runtime import set_num_threads, supported_isas, use_isa
+from . import reference as reference
+from ._observers import *
+from ._operators import *
+from ._quantize import *
+from ._quantized import Quantized as Quantized
+from ._runtime import set_num_threads as set_num_threads
+from ._runtime import supported_isas as supported_isas
+from ._runtime import use_isa as use_isa
 
-__all__ = [
-    "HistogramObserver",
-    "MinMaxObserver",
-    "PerChannelMinMaxObserver",
-    "Quantized",
-    "adaptive_avg_pool2d",
-    "add",
-    "add_scalar",
-    "dequantize",
-    "hardswish",
-    "mul",
-    "mul_scalar",
-    "quantize_per_channel",
-    "quantize_per_tensor",
-    "reference",
-    "relu6",
-    "set_num_threads",
-    "sigmoid",
-    "supported_isas",
-    "use_isa",
-]
-
+# Type checkers follow the imports above. A computed `__all__` would hide those names from them.
 if not TYPE_CHECKING:
+    __all__ = sorted(
+        [*reference.__all__, "reference", "set_num_threads", "supported_isas", "use_isa"]
+    )
 
     def __getattr__(name):
         if name == "ao":  # it imports torch, which nothing else here does

@@ -6,6 +6,8 @@ from ._arguments import Array
 from ._observer_state import ChannelState, HistogramState, RangeState
 from ._runtime import native
 
+__all__ = ["HistogramObserver", "MinMaxObserver", "PerChannelMinMaxObserver"]
+
 Batch = TypeVar("Batch")
 
 

@@ -4,6 +4,17 @@ from ._arguments import OutputSize, pooled_size
 from ._quantized import Quantized, QuantizedLike, as_quantized
 from ._runtime import native
 
+__all__ = [
+    "adaptive_avg_pool2d",
+    "add",
+    "add_scalar",
+    "hardswish",
+    "mul",
+    "mul_scalar",
+    "relu6",
+    "sigmoid",
+]
+
 
 def add_scalar(q: QuantizedLike, c: float) -> Quantized:
     """Adds `c` by moving the zero point, and requantizes only if that leaves its range."""

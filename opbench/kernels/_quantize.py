@@ -6,6 +6,8 @@ from ._arguments import Array, qtype_of
 from ._quantized import Quantized, QuantizedLike
 from ._runtime import native
 
+__all__ = ["dequantize", "quantize_per_channel", "quantize_per_tensor"]
+
 
 def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) -> Quantized:
     """Quantize float32 `x` to quint8, qint8 or qint32."""

@@ -1,26 +1,17 @@
 """The kernels in plain NumPy and Python: the definition that the optimized ones must match."""
 
-from .._quantized import Quantized
-from ._elementwise import add, add_scalar, hardswish, mul, mul_scalar, relu6, sigmoid
-from ._histogram import HistogramObserver
-from ._min_max import MinMaxObserver, PerChannelMinMaxObserver
-from ._pool import adaptive_avg_pool2d
-from ._quantize import dequantize, quantize_per_channel, quantize_per_tensor
+# Each module's `__all__` names what it makes public, so there is no second list here.
+# ruff: noqa: F403
 
-__all__ = [
-    "HistogramObserver",
-    "MinMaxObserver",
-    "PerChannelMinMaxObserver",
-    "Quantized",
-    "adaptive_avg_pool2d",
-    "add",
-    "add_scalar",
-    "dequantize",
-    "hardswish",
-    "mul",
-    "mul_scalar",
-    "quantize_per_channel",
-    "quantize_per_tensor",
-    "relu6",
-    "sigmoid",
-]
+from typing import TYPE_CHECKING
+
+from .._quantized import Quantized as Quantized
+from ._elementwise import *
+from ._histogram import *
+from ._min_max import *
+from ._pool import *
+from ._quantize import *
+
+# Type checkers follow the imports above. A computed `__all__` would hide those names from them.
+if not TYPE_CHECKING:
+    __all__ = [name for name in dir() if not name.startswith("_") and name != "TYPE_CHECKING"]

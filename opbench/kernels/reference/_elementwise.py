@@ -10,6 +10,8 @@ from .._quantized import Quantized, QuantizedLike
 from ._checks import byte_tensor, real, tensor_qparams
 from ._quantize import dequantize, quantize_per_tensor, to_levels
 
+__all__ = ["add", "add_scalar", "hardswish", "mul", "mul_scalar", "relu6", "sigmoid"]
+
 f32 = np.float32
 
 

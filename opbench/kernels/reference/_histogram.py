@@ -10,6 +10,8 @@ from ._checks import observable
 from ._qparams import qparams_for
 from ._range_search import approximate_error, quantization_error, search_range
 
+__all__ = ["HistogramObserver"]
+
 Batch = TypeVar("Batch")
 
 PARTS_PER_BIN = 16

@@ -9,6 +9,8 @@ from .._observer_state import ChannelState, RangeState
 from ._checks import checked_axis, observable
 from ._qparams import qparams_for
 
+__all__ = ["MinMaxObserver", "PerChannelMinMaxObserver"]
+
 Batch = TypeVar("Batch")
 
 

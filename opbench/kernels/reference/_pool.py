@@ -6,6 +6,8 @@ from .._arguments import Array, OutputSize, pooled_size
 from .._quantized import Quantized, QuantizedLike
 from ._checks import byte_tensor
 
+__all__ = ["adaptive_avg_pool2d"]
+
 
 def adaptive_avg_pool2d(q: QuantizedLike, output_size: OutputSize) -> Quantized:
     q, _ = byte_tensor(q)

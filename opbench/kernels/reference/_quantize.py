@@ -8,6 +8,8 @@ from .._arguments import Array, QType, qtype_of, qtype_stored_as, to_numpy
 from .._quantized import Quantized, QuantizedLike, as_quantized
 from ._checks import channel_qparams, checked_axis, float32_input, tensor_qparams
 
+__all__ = ["dequantize", "quantize_per_channel", "quantize_per_tensor"]
+
 
 def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) -> Quantized:
     qtype = qtype_of(dtype)
