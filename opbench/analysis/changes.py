@@ -16,7 +16,7 @@ from ..report.history import NIGHTS_TO_JUDGE
 Floats = NDArray[np.float64]
 
 _LEAST_NIGHTS = NIGHTS_TO_JUDGE // 2  # at one level
-_LEAST_RAMP = 8  # nights
+_LEAST_RAMP = 7  # It is the distance from the first of eight nights to the last.
 _LEAST_NOISE = 0.004
 _FREEDOM = 4  # of the noise's Student distribution
 _CLIP = 2.0  # noises from the running median
@@ -26,6 +26,7 @@ _PRICE_OF_A_RAMP = 1.5  # over a step: it has two ends to choose
 _MOST_RAMP_ENDS = 20
 _MOST_STAIRS = 12
 _LEAST_CASES = 8  # to tell the machine's noise from their own
+_STEEP = 0.6
 _WORTH_REMOVING = 0.85
 
 
@@ -93,12 +94,20 @@ def _unexplained(us: Floats) -> Floats:
     return residuals
 
 
+def _spread_of(gaps: Floats) -> float:
+    sizes = np.sort(np.abs(gaps))
+    return max(float(sizes[: max(len(sizes) * 4 // 5, 1)].mean()) / 0.79, _LEAST_NOISE)
+
+
 class _Series:
     def __init__(self, x: Floats) -> None:
         self._x = x
-        # From the differences of neighbours, which a step or a drift hardly moves.
-        gaps = np.sort(np.abs(np.diff(x)))
-        self._noise = max(float(gaps[: max(len(gaps) * 4 // 5, 1)].mean()) / 0.79, _LEAST_NOISE)
+        # It comes from the differences of neighbours, which a step or a slow drift hardly moves.
+        gaps = np.diff(x)
+        self._noise = _spread_of(gaps)
+        # A steep drift is in every difference, and would pass for noise.
+        if (about_the_drift := _spread_of(gaps - np.median(gaps))) < _STEEP * self._noise:
+            self._noise = about_the_drift
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, 2, "symmetric"), 5)
         middle, reach = np.median(windows, axis=1), _CLIP * self._noise
         self._clipped = np.clip(x, middle - reach, middle + reach)

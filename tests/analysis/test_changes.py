@@ -64,3 +64,12 @@ def test_the_machines_noise_is_removed_but_a_shared_step_is_not():
 def test_steps_too_small_to_name_add_up_to_a_drift():
     found = find_changes(noisy(1.04 ** (np.arange(180) // 30), 0, 0.003), 0.05)
     assert outline(found) == [("drift", 150, 1.2)]
+
+
+@pytest.mark.parametrize("nights", [8, 9, 10, 14])
+@pytest.mark.parametrize("spread", [0, 0.005, 0.01])
+def test_a_steep_drift_is_named_after_eight_nights(nights, spread):
+    chance = np.random.default_rng(nights)
+    series = 1.03 ** np.arange(nights) * np.exp(chance.normal(0, spread, (50, nights)))
+    kinds = [[each.kind for each in find_changes(us, 0.05)] for us in series]
+    assert kinds.count(["drift"]) >= 45
