@@ -18,8 +18,11 @@ from .paired import ONE_SIDED_TAIL, Estimate, ProcessPair, Spreads, estimates, u
 PAIRS_PER_PASS = 3
 CONFIRMING_PASSES = 12
 LEAST_BUDGET = 75.0
-# This is the chance of calling any unchanged case slower, over all shards, cases and passes.
+EFFORT_FOR_RARE_CALLS = 3  # A case that hints at rare slow calls is sampled this much longer.
+# This is the chance that unchanged code fails the gate, over all shards, cases and passes.
 FALSE_ALARM_RATE = 2e-4
+# A gate that has failed cannot fail again, so naming its other slow cases may take this chance.
+_MISNAMING_RATE = 0.02
 
 # Means are noisier, so they hold a case up only while this much beyond the threshold is possible.
 _MEAN_MARGIN = 0.05
@@ -58,6 +61,15 @@ class _Standing:
         """How far the estimate lies beyond what would fail the gate. Above 0, it is a suspect."""
         margin = _MEAN_MARGIN if self.is_by_mean else 0
         return self.estimate.value - math.log1p(self.threshold + margin)
+
+    @property
+    def hints_at_rare_calls(self) -> bool:
+        """A screening may hold so few rare calls that only one of its pairs shows them."""
+        gaps = [pair.mean - pair.typical for pair in self.pairs]
+        if not self.confirming_passes and max(gaps) > math.log1p(self.threshold + _MEAN_MARGIN):
+            return True
+        mean = statistics.fmean(pair.mean for pair in self.pairs)
+        return mean > math.log1p(self.threshold) and statistics.fmean(gaps) > _MEAN_MARGIN / 2
 
 
 class StoppingRule(Generic[Key]):
@@ -100,14 +112,17 @@ class StoppingRule(Generic[Key]):
             self._usual = usual_spreads(case.pairs for case in measured)
             self._screened = len(measured)
         for case in measured:
-            self._judge(case, self._usual)
+            self._judge(case, self._usual, FALSE_ALARM_RATE)
+        if self._has_failed:
+            for case in measured:
+                self._judge(case, self._usual, _MISNAMING_RATE)
 
     def next_pass(self) -> list[Key]:
         """The cases to measure again, in their first order. It is empty when the gate is over."""
         waiting = {key: case for key, case in self._cases.items() if self._may_go_on(case)}
         if len(self._seconds) == 1:  # A case is never left with its screening alone.
             return list(waiting)
-        has_failed = any(case.verdict == "slower" for case in self._cases.values())
+        has_failed = self._has_failed
         left = self.budget - sum(self._seconds[1:]) - self._starting_seconds
         chosen = set()
         # The likeliest to fail the gate get the time first.
@@ -125,10 +140,7 @@ class StoppingRule(Generic[Key]):
         return self._cases[key].excess > 0
 
     def hints_at_rare_calls(self, key: Key) -> bool:
-        case = self._cases[key]
-        mean = statistics.fmean(pair.mean for pair in case.pairs)
-        typical = statistics.fmean(pair.typical for pair in case.pairs)
-        return mean > math.log1p(case.threshold) and mean - typical > _MEAN_MARGIN / 2
+        return self._cases[key].hints_at_rare_calls
 
     def evidence(self, key: Key) -> Evidence | None:
         if (case := self._cases.get(key)) is None:
@@ -154,27 +166,32 @@ class StoppingRule(Generic[Key]):
             case.verdict, reason, interval, before_us, len(case.pairs), is_probably_slower
         )
 
+    @property
+    def _has_failed(self) -> bool:
+        return any(case.verdict == "slower" for case in self._cases.values())
+
     def _may_go_on(self, case: _Standing) -> bool:
         if case.verdict != "inconclusive":
             return False
         is_paid_for = self._given_budget is not None and case.excess > 0
         return is_paid_for or case.confirming_passes < CONFIRMING_PASSES
 
-    def _judge(self, case: _Standing, usual: Spreads) -> None:
+    def _judge(self, case: _Standing, usual: Spreads, rate: float) -> None:
         typical, mean = estimates(case.pairs, usual)
         limit = math.log1p(case.threshold)
         mean_limit = math.log1p(case.threshold + _MEAN_MARGIN)
         suite = self._screened * self._shards
+        is_held = not case.confirming_passes and case.hints_at_rare_calls
 
         def is_slower(estimate: Estimate) -> bool:
             """Chance must be ruled out against unchanged code, and the threshold only exceeded."""
             if not case.confirming_passes or estimate.least() <= limit:
                 return False
-            return estimate.least(false_alarm_tail(suite, case.confirming_passes)) > 0
+            return estimate.least(false_alarm_tail(suite, case.confirming_passes, rate)) > 0
 
         if is_slower(typical) or is_slower(mean):
             case.verdict, case.is_by_mean = "slower", not is_slower(typical)
-        elif typical.most() < limit and mean.most() < mean_limit:
+        elif typical.most() < limit and mean.most() < mean_limit and not is_held:
             is_faster = typical.most() < -limit and typical.most(ONE_SIDED_TAIL / suite) < 0
             case.verdict, case.is_by_mean = "faster" if is_faster else "same", False
         else:
@@ -183,9 +200,9 @@ class StoppingRule(Generic[Key]):
         case.estimate = mean if case.is_by_mean else typical
 
 
-def false_alarm_tail(cases: int, confirming_pass: int) -> float:
+def false_alarm_tail(cases: int, confirming_pass: int, rate: float = FALSE_ALARM_RATE) -> float:
     """The share of one statistic of one case in one pass. Over all passes, the shares sum to 1."""
-    return FALSE_ALARM_RATE / (2 * cases * confirming_pass * (confirming_pass + 1))
+    return rate / (2 * cases * confirming_pass * (confirming_pass + 1))
 
 
 def _is_probably_slower(case: _Standing) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
 from ..analysis.paired import ProcessPair, summarize_pair
-from ..analysis.sequential import Evidence
+from ..analysis.sequential import EFFORT_FOR_RARE_CALLS, Evidence
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
 from ..measure.settings import Settings
@@ -13,7 +13,6 @@ from ..report.model import Result
 from ..worker.protocol import Checked
 from .policy import Policy
 
-_EFFORT_FOR_RARE_CALLS = 3
 _LONG_LIFETIME = 100
 
 
@@ -43,7 +42,7 @@ class Trial:
     def plan_pass(self, is_screening: bool, hints_at_rare_calls: bool) -> None:
         """A rare slow call shows only over many calls, perhaps only of one instance."""
         for job in self.jobs:
-            job.effort = _EFFORT_FOR_RARE_CALLS if hints_at_rare_calls else 1
+            job.effort = EFFORT_FOR_RARE_CALLS if hints_at_rare_calls else 1
             job.lifetime = _LONG_LIFETIME if hints_at_rare_calls or is_screening else 1
             job.seconds = 0
 
