@@ -1,9 +1,14 @@
+import json
 from pathlib import Path
 
-from commands import opbench, saved, write
+import pytest
+from commands import FIXTURES, opbench, saved, write
 from projects import LENIENT, write_library, write_project
 
 import opbench as api
+from opbench.analysis.intervals import Interval, verdict_of
+from opbench.cli import cli
+from opbench.report.comparison import Row
 
 
 def night(*flags):
@@ -49,3 +54,70 @@ def test_a_lost_baseline_is_an_error_and_not_a_first_night(commit):
         assert done.returncode == 2
         assert message in done.stderr
         assert message in Path("results/nightly/summary.md").read_text()
+
+
+@pytest.fixture
+def nights(git, commit, monkeypatch):
+    """The real nightly job, on a gate that reads each case's time from the commit's times.json."""
+
+    def gate_without_timing(options, files, listener, is_wanted=None):
+        sides = (options.base, options.head)
+        old, new = (json.loads(git("show", f"{side[4:]}:times.json")) for side in sides)
+        rows, threshold = [], options.policy.threshold
+        for name in options.selection.filter.operators or new:
+            interval = Interval(*(new[name] / old[name] * edge for edge in (1, 0.98, 1.02)))
+            verdict, reason = verdict_of(interval, threshold)
+            verdict = "same" if verdict == "inconclusive" else verdict
+            identity = {"operator": name, "name": name, "variant": "v", "threshold": threshold}
+            rows.append(Row(**identity, **interval._asdict(), verdict=verdict, reason=reason))
+        rows = list(filter(is_wanted, rows))
+        return api.Comparison(before={"label": "old"}, after={"label": "new"}, rows=rows)
+
+    monkeypatch.setattr("opbench.gate.nightly.run_gate", gate_without_timing)
+
+    def night(times, *flags):
+        write("times.json", json.dumps(times))
+        commit()
+        return cli(["nightly", *flags], standalone_mode=False)
+
+    return night
+
+
+@pytest.mark.parametrize("flags", [["--operators", "A"], ["--threshold", "200%"]])
+@pytest.mark.parametrize("first", [[], ["--accept"]])
+def test_a_narrow_or_lenient_night_hides_nothing(nights, flags, first):
+    nights({"A": 1, "B": 1}, *first)
+    nights({"A": 1, "B": 1}, "--accept")
+    accepted = saved("results/nightly/accepted.json")["commit"]
+    assert nights({"A": 1, "B": 2}, *flags) == 0
+    assert saved("results/nightly/accepted.json")["commit"] == accepted
+    assert nights({"A": 1, "B": 2}) == 1
+    assert nights({"A": 9, "B": 2}, *flags) == 1
+
+
+def test_small_steps_add_up_until_they_fail(nights):
+    assert [nights({"A": 1.03**night, "B": 1}) for night in range(5)] == [0, 0, 0, 1, 1]
+    assert "in small steps since" in Path("results/nightly/summary.md").read_text()
+    nights({"A": 1.03**4, "B": 1}, "--accept")
+    assert nights({"A": 1.03**5, "B": 1}) == 0
+
+
+def test_a_gain_cannot_be_lost_again_in_small_steps(nights):
+    assert [nights({"A": us}) for us in (2, 1, 1.04, 1.08)] == [0, 0, 0, 1]
+
+
+def test_a_version_1_baseline_still_holds(nights, git):
+    nights({"A": 1})
+    stored = (FIXTURES / "baseline_v1.json").read_text()
+    write(
+        "results/nightly/accepted.json", stored.replace("0" * 40, git("rev-parse", "HEAD").strip())
+    )
+    assert [nights({"A": us}, "--operators", "A") for us in (2, 1)] == [1, 0]
+    assert saved("results/nightly/accepted.json")["commit"] == git("rev-parse", "HEAD").strip()
+
+
+def test_a_job_that_lost_its_folder_can_refuse_to_start_again(commit):
+    commit()
+    done = opbench("nightly", "--require-baseline")
+    assert done.returncode == 2 and "lost" in Path("results/nightly/summary.md").read_text()
+    assert not Path("results/nightly/accepted.json").exists()

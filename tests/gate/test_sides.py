@@ -159,7 +159,7 @@ def test_a_cpp_change_in_opbench_itself(commit):
         )
     )
     # The timing loop is the controller's, whatever a side has done to its own.
-    Path("opbench/measure/worker/timing.py").write_text("raise SystemExit")
+    Path("opbench/worker/timing.py").write_text("raise SystemExit")
     flags = [
         "--operators",
         "HistogramObserverCalculateQparams",
