@@ -11,8 +11,8 @@ from .holdings import Held, Saved, data_of, is_data, reachable
 
 
 @contextmanager
-def scrambled(values: Iterable[Any]) -> Iterator[None]:
-    """Moves and shrinks the values, which keeps them in range, and later puts them back.
+def scrambled(values: Iterable[Any], factor: float = 0.75) -> Iterator[None]:
+    """Moves and scales the values, and later puts them back. The default keeps them in range.
 
     Integers are often indices, so they are only reversed, and only where there are no floats.
     """
@@ -22,7 +22,7 @@ def scrambled(values: Iterable[Any]) -> Iterator[None]:
         for value in list(filter(_holds_floats, data)) or data:
             saved = Saved([Held("", value)])
             with suppress(RuntimeError, ValueError, TypeError):  # It may be read-only or broadcast.
-                _scramble(value)
+                _scramble(value, factor)
                 stack.callback(saved.restore)
         yield
 
@@ -31,13 +31,13 @@ def _holds_floats(value: Any) -> bool:
     return type(value[0]) is float if isinstance(value, list) else arrays.is_floating(value)
 
 
-def _scramble(value: Any) -> None:
+def _scramble(value: Any, factor: float) -> None:
     if isinstance(value, list):
-        value[:] = [0.75 * it - 0.01 if type(it) is float else it for it in reversed(value)]
+        value[:] = [factor * it - 0.01 if type(it) is float else it for it in reversed(value)]
         return
     library, plain = arrays.library_of(value), arrays.copy_of(value)
     moved = library.flip(plain.reshape(-1), (0,)).reshape(value.shape)
-    arrays.overwrite(value, moved * 0.75 + 0.01 if arrays.is_floating(value) else moved)
+    arrays.overwrite(value, moved * factor + 0.01 if arrays.is_floating(value) else moved)
 
 
 @contextmanager

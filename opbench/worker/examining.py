@@ -1,5 +1,6 @@
 """Examines a job's first call, before any timing."""
 
+import sys
 import threading
 
 from . import arrays, mutation
@@ -17,9 +18,20 @@ class FirstCall:
     def __init__(self, instances: Instances, made: Made, mode: str) -> None:
         self._instances, self.made, self._mode = instances, made, mode
         self._before: dict[str, int | None] = {}
-        self.output = instances.call(made, lambda: self._before.update(mutation.digests(made)))
-        self._has_threads = threading.active_count() > 1
+        self._has_threads = False
+        usual = threading.getprofile()
+        threading.setprofile(self._notice_a_thread)
+        try:
+            self.output = instances.call(made, lambda: self._before.update(mutation.digests(made)))
+        finally:
+            threading.setprofile(usual)
+        self._has_threads = threading.active_count() > 1 or self._has_threads
         self._digest = arrays.digest(self.output)
+
+    def _notice_a_thread(self, *_: object) -> None:
+        """Each new thread runs this first, so one that has ended by now is noticed too."""
+        self._has_threads = True
+        sys.setprofile(None)
 
     def examine(self, oracle: Oracle | None) -> Examined:
         made, variant = self.made, self.made.variant or ""

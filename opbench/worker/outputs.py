@@ -126,9 +126,8 @@ def _as_dense_tensors(actual: Any, expected: Any, tolerance: Tolerance) -> tuple
         gaps = (actual.int_repr().int() - expected.int_repr().int()).abs()
         is_rounding = bool((gaps <= 1).all() and gaps.sum() <= _MOST_OFF_BY_ONE * gaps.numel())
         if tolerance.is_other_build and is_rounding and gaps.any():
-            # Only the scales and zero points are left to compare.
-            actual, expected = (it.clone().fill_(1).dequantize() for it in (actual, expected))
-            return actual, expected
+            # Where the integers agree, the values show whether the scales do.
+            return actual.dequantize()[gaps == 0], expected.dequantize()[gaps == 0]
         return actual.dequantize(), expected.dequantize()
     if expected.layout != torch.strided and not expected.is_nested:
         actual, expected = actual.to_dense(), expected.to_dense()

@@ -23,6 +23,7 @@ _STORED = (
     "it returns a stored answer: with other inputs the reference's output changes, and this "
     "variant does not compute its own again"
 )
+_FACTORS = (0.75, 3, -3)  # A running minimum or maximum moves only when the range grows.
 _THREAD_TRIALS = 12  # The other thread may finish first by chance.
 _THREAD_SECONDS = 0.002
 _MOST_THREAD_SECONDS = 0.05
@@ -39,7 +40,7 @@ class Shortcuts:
     def work_in_other_threads(self) -> str | None:
         if not arrays.is_plain_array(self._leaf):
             return None
-        deadline = time.monotonic() + _MOST_THREAD_SECONDS
+        deadline = time.process_time() + _MOST_THREAD_SECONDS  # Other load takes none of it.
         for _ in range(0 if self._is_an_input(self._leaf) else _THREAD_TRIALS):
             self.has_spoiled = True
             with _poisoned([self._leaf]), ready_to_call(timed := self._made.timed):
@@ -48,7 +49,7 @@ class Shortcuts:
                 time.sleep(_THREAD_SECONDS)
                 if arrays.digest(self._leaf) != at_return:
                     return LEFT_TO_A_THREAD
-            if time.monotonic() > deadline:
+            if time.process_time() > deadline:
                 break
         return None
 
@@ -87,8 +88,11 @@ class Shortcuts:
                 after = self._call()
                 if not bool((after != after).any()):
                     return True
-        with scrambled(others):
-            return repeats(self._call(), first)
+        for factor in _FACTORS:
+            with scrambled(others, factor):
+                if not repeats(self._call(), first):
+                    return False
+        return True
 
     def _names_apart_from(self, holders: list[Any]) -> list[str]:
         data = self._made.data().items()

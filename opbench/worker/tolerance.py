@@ -16,6 +16,7 @@ Rerun = Callable[[str, bool, float, int], Any]
 _FLOAT32_EPSILON = 2.0**-23
 _RELATIVE = {32: 1e-5, 64: 1e-9}  # Narrower types get two of their own epsilons.
 _MOST_FOR_SUMS = 1.5e-4  # Float32 work that was done in float16 must still fail.
+_WIDEST = 150  # Large values that are further above the typical size are taken for a mask.
 _SHORTEST_AXIS = 8
 _FEW_ELEMENTS = 64
 _OVER_MEAN_NOISE, _OVER_LARGEST_NOISE = 12, 6
@@ -41,7 +42,11 @@ class Tolerance:
             allowed = self.given["atol"] + self.given["rtol"] * _size(theirs)
             return _require(_within(ours, theirs, allowed), actual, expected, "not close")
         relative, floor = self._relative(expected), _least_step(expected)
-        allowed = relative * (_size(theirs) + _typical(theirs)) + floor
+        typical, large = _usual_sizes(theirs)
+        allowed = relative * (_size(theirs) + typical) + floor
+        if _finfo(expected).bits >= 32:
+            # Small values may be differences of large ones, as GELU's are below zero.
+            allowed = allowed + 8 * float(_finfo(expected).eps) * min(large, _WIDEST * typical)
         if self.is_reordered:
             roundings = 64 if _finfo(expected).bits >= 32 else 4
             allowed = allowed + roundings * float(_finfo(expected).eps * _size(theirs).max())
@@ -135,13 +140,13 @@ def _size(array: Any) -> Any:
     return arrays.library_of(array).nan_to_num(abs(array), nan=0.0, posinf=0.0)
 
 
-def _typical(array: Any) -> float:
-    """The median size of the values that are not zero. Outliers and masks do not move it."""
+def _usual_sizes(array: Any) -> tuple[float, float]:
+    """The median and upper quartile of the sizes that are not zero. Outliers do not move them."""
     flat = _size(array).reshape(-1)
     nonzero = flat[flat > 0]
     sizes = sorted(nonzero[:: len(nonzero) // 1024 | 1].tolist())
-    # It is a little under the middle, since a triangular mask takes about half of the values.
-    return float(sizes[len(sizes) * 2 // 5]) if sizes else 0
+    # The median is taken a little low, since a triangular mask takes about half of the values.
+    return (sizes[len(sizes) * 2 // 5], sizes[len(sizes) * 3 // 4]) if sizes else (0, 0)
 
 
 def _rms(array: Any) -> float:

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Literal
@@ -15,7 +15,7 @@ import opbench
 
 Call = Callable[[], object]
 Formula = Callable[..., Any]
-Shapes = list[tuple[int, ...]]
+Shapes = Sequence[tuple[int, ...]]
 
 ROWS, PAIR = [(64, 512)], [(64, 512), (64, 512)]
 IMAGE = (2, 16, 24, 24)
