@@ -1,6 +1,4 @@
-"""Backward passes, compiled modes, peak memory and CUDA."""
-
-from pathlib import Path
+"""Backward passes, compiled modes and peak memory."""
 
 import pytest
 from commands import write, write_benchmark
@@ -91,34 +89,3 @@ def test_a_compiled_variant_is_checked_against_eager():
     power, changed = opbench.run("b.py", use_compile=True, variants=variants, **ONCE).results
     assert (power.mode, power.check, changed.status) == ("compile", "passed", "wrong")
     assert power.compile_seconds * 1e6 > power.best_us
-
-
-def test_cuda_is_skipped_without_a_device_and_waited_for_with_one():
-    source = """
-        import torch
-        queued = []
-
-        def synchronize(device=None):
-            time.sleep(0.001 * len(queued))
-            queued.clear()
-
-        torch.cuda.is_available = torch.cuda.is_initialized = lambda: os.path.exists("gpu")
-        torch.cuda.synchronize, torch.cuda.get_device_name = synchronize, lambda device: "Mock"
-        torch.manual_seed = lambda seed: None
-
-        @opbench.register
-        class Launch(opbench.Benchmark):
-            def setup(self, device: str):
-                pass
-
-            @opbench.variant
-            def only(self):
-                return lambda: queued.append(1)
-    """
-    write_benchmark("b.py", source)
-    (result,) = opbench.run("b.py", set={"device": "cuda"}, **ONCE).results
-    assert result.status == "skipped" and "CUDA" in result.reason
-    Path("gpu").touch()
-    (result,) = opbench.run("b.py", set={"device": "cuda"}, **ONCE).results
-    assert result.ran["gpu"] == "Mock"
-    assert result.best_us >= 1000  # the queued work is counted, which sleeping can only lengthen

@@ -71,6 +71,9 @@ def test_a_version_1_config_keeps_its_meaning(cases):
     ("config", "message"),
     [
         ("", "c.yaml: no operators"),
+        ("Op: {tolerance: 0.1}", "c.yaml:1: expected a tolerance, such as {rtol"),
+        ("Op: {tolerance: {rtl: 1}}", "c.yaml:1: .*did you mean 'rtol'"),
+        ("Op: {tolerance: {atol: -1}}", "c.yaml:1: atol must be a number from 0"),
         ("- Op", "c.yaml:1: expected operator names, not a list"),
         ("\nOpp: {}", "c.yaml:2: unknown operator 'Opp'; did you mean 'Op'"),
         ("Op:\n- tag: short", "c.yaml:2: unknown key 'tag'; did you mean 'tags'"),

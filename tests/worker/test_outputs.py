@@ -4,6 +4,7 @@ import torch
 
 from opbench.kernels import Quantized
 from opbench.worker.outputs import Incomparable, assert_matches, snapshot
+from opbench.worker.tolerance import Tolerance
 
 ONES = np.ones(3, np.float32)
 
@@ -14,6 +15,10 @@ ONES = np.ones(3, np.float32)
         (0.1 + 0.2, 0.3),
         (float("nan"), float("nan")),
         (torch.ones(3), ONES[::-1]),
+        (np.float64(0.3), 0.1 + 0.2),
+        (torch.tensor(0.1), 0.1),
+        (np.array([np.inf, np.nan, 0.1 + 0.2]), np.array([np.inf, np.nan, 0.3])),
+        (torch.empty(0), torch.empty(0)),
         ({"a": [1, "x", None]}, {"a": (1, "x", None)}),
         (np.array(["a"]), np.array(["a"])),
         (Quantized(ONES, 0.5, 1), Quantized(ONES, 0.5, 1)),
@@ -31,6 +36,12 @@ def test_matching_outputs(actual, expected):
         (torch.tensor([1, 10**9 + 1]), torch.tensor([1, 10**9]), r"1 at index \(1,\)"),
         ([ONES, ONES * 2], [ONES, ONES], r"output\[1\]: .*not close"),
         (ONES.astype(np.float64), ONES, "dtype"),
+        (0 * ONES, 1e-20 * ONES, "not close"),
+        (0.0, 1e-20, "not close"),
+        ([0.0] * 20, [1e-20] * 20, "20 of 20 values"),
+        (torch.zeros(2).to_sparse(), torch.full([2], 1e-9).to_sparse(), "not close"),
+        (torch.zeros(2, dtype=torch.cfloat), torch.full([2], 1e-9j), "not close"),
+        (torch.tensor([True]), torch.tensor([False]), "not equal"),
         (ONES[:1], ONES, "shape"),
         (ONES * np.nan, ONES, "not close"),
         ([1], [1, 2], "expected 2 items, got 1"),
@@ -51,8 +62,24 @@ def test_opaque_objects_are_neither_right_nor_wrong():
 
 
 def test_compiled_code_may_err_by_roundings_of_the_largest_value_and_no_more():
-    expected = torch.tensor([100.0, 0.0])
-    assert_matches([expected + 1e-4], [expected], is_reordered=True)
+    expected = torch.tensor([100.0, 1.0, 1.0, 0.0])
+    assert_matches([expected + 1e-4], [expected], Tolerance(is_reordered=True))
     for error, is_reordered in ((1e-4, False), (1e-2, True)):
         with pytest.raises(AssertionError):
-            assert_matches([expected + error], [expected], is_reordered=is_reordered)
+            assert_matches([expected + error], [expected], Tolerance(is_reordered=is_reordered))
+
+
+def test_another_build_may_round_a_few_quantized_values_the_other_way():
+    def quantized(x, scale=1.0):
+        return torch.quantize_per_tensor(x * scale, scale, 0, torch.quint8)
+
+    x, other = torch.arange(20.0), Tolerance(is_other_build=True)
+    nudged = x + (x == 3)
+    assert_matches(quantized(nudged), quantized(x), other)
+    for actual, tolerance in (
+        (quantized(nudged), Tolerance()),
+        (quantized(x + 1), other),
+        (quantized(nudged, 2.0), other),
+    ):
+        with pytest.raises(AssertionError):
+            assert_matches(actual, quantized(x), tolerance)
