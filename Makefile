@@ -6,13 +6,16 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality history-quality kernel-speed reproduce test-arm test-native
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality history-quality kernel-speed reproduce test-arm test-native test-gpu
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
 
 test: install
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+test-gpu: install
+	$(BIN)/pytest --capture no tests/gpu $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -32,6 +35,9 @@ accept: install
 
 gate-quality: install
 	$(BIN)/python -m quality $(ARGS)
+
+check-quality: install
+	$(BIN)/python -m quality.checks
 
 history-quality: install
 	$(BIN)/python -m quality.history $(ARGS)
