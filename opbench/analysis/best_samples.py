@@ -11,7 +11,8 @@ from itertools import chain
 from ..report.model import ProcessSamples
 from .intervals import Interval, around
 
-_TAILS_OF_95 = (0.025, 0.025)
+# One run cannot see the drift between runs, so the truth lies outside more often than this.
+NOMINAL_TAILS = (0.025, 0.025)
 # The processes of one run share its clock speed, so their agreement understates the error.
 _LEAST_ERROR = 0.01
 
@@ -33,7 +34,7 @@ def estimate(
     variance = sum(_squared_deviations(list(map(math.log, side))) for side in bests) / freedom
     error = max(math.sqrt(variance * sum(1 / len(side) for side in bests)), _LEAST_ERROR)
     log_ratio = math.log(after_us) - math.log(before_us)
-    return before_us, after_us, around(log_ratio, error, freedom, _TAILS_OF_95)
+    return before_us, after_us, around(log_ratio, error, freedom, NOMINAL_TAILS)
 
 
 def expected_best(times: Sequence[float], draws: int) -> float:

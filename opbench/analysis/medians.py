@@ -5,9 +5,9 @@ import statistics
 
 from ..report.comparison import Verdict
 from ..report.model import Result
+from .best_samples import NOMINAL_TAILS
 from .intervals import Interval, around, verdict_of
 
-_TAILS_OF_95 = (0.025, 0.025)
 _LEAST_ERROR = 0.01  # runs in one process agree better than separate runs would
 
 
@@ -29,7 +29,7 @@ def judge_medians(
         return verdict, f"{change} by the median; {basis}", ratio, None
     error = math.sqrt(sum(statistics.variance(side) / len(side) for side in runs))
     freedom = sum(map(len, runs)) - 2
-    interval = around(math.log(ratio), max(error, _LEAST_ERROR), freedom, _TAILS_OF_95)
+    interval = around(math.log(ratio), max(error, _LEAST_ERROR), freedom, NOMINAL_TAILS)
     verdict, reason = verdict_of(interval, threshold)
     return verdict, f"{change} by the median; {reason}", ratio, interval
 

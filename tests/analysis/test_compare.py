@@ -14,6 +14,7 @@ from commands import opbench as command
 
 import opbench
 from opbench.analysis.best_samples import expected_best
+from opbench.analysis.stability import instability
 from opbench.formats.writers import render
 from opbench.report.model import Result
 
@@ -156,3 +157,37 @@ def test_comparing_imports_no_torch():
     program = "import opbench, sys; opbench.compare(*sys.argv[1:]); print('torch' in sys.modules)"
     stored = FIXTURES / "report_v1.json"
     assert subprocess.check_output([sys.executable, "-c", program, stored, stored]) == b"False\n"
+
+
+def test_two_gpus_are_not_compared_silently():
+    before, after = (report(result("a", ran={"gpu": name})) for name in ("A100", "H100"))
+    comparison = opbench.compare(before, after)
+    assert comparison.exit_code == 4 and "GPU differs: A100 and H100" in comparison.obstacles[0]
+
+
+def test_a_result_with_its_own_method_is_set_apart_alone():
+    comparison = opbench.compare(report(A, B), report(result("a", 20, method=2), B))
+    assert (comparison.exit_code, [row.verdict for row in comparison.rows]) == (
+        0,
+        ["inconclusive", "same"],
+    )
+    for name in ("table", "markdown", "html"):
+        shown = render(comparison, name)
+        assert "No regression found, but 1 undecided" in shown and "Pass: 1" not in shown
+
+
+def test_an_unstable_result_is_no_headline():
+    spiky = [{"calls": 1, "us": [19, 17000, 17000]}] * 3
+    starved = [{"calls": 1, "us": [19.0] * 3, "metrics": {"waiting_us": 9, "elapsed_us": 20}}] * 3
+    for samples, cause in ((spiky, "median is 894.7x"), (starved, "waited for a CPU 45%")):
+        unstable = result("a", variant="optimized", samples=samples, threads=2)
+        assert cause in instability(unstable) and "--threads" in instability(unstable)
+        page = render(report(result("a", 1700, variant="torch", threads=2), unstable), "html")
+        assert "1 unstable</h1>" in page and "as fast</li>" not in page
+    assert instability(A) is None
+
+
+def test_unknown_fields_come_only_from_files():
+    with pytest.raises(TypeError, match="no field 'peek_bytes'"):
+        result("a", peek_bytes=1)
+    assert Result.model_validate(A.model_dump() | {"later": 1}).later == 1

@@ -6,8 +6,10 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from commands import OPBENCH, QUICK, one_variant, opbench, saved, write_benchmark
 from distributed import Client
@@ -20,6 +22,14 @@ def wait_until(is_true):
     while not is_true():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def kill(process):
+    if process.poll() is None:
+        for each in [process, *psutil.Process(process.pid).children()]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
 
 
 @pytest.fixture
@@ -43,16 +53,13 @@ def cluster(tmp_path_factory):
     try:
         start("scheduler", "--host", "127.0.0.1", "--port", "0")
         hosts = ("127.0.0.1", "127.0.0.2")
-        workers = {
-            host: start("worker", "--no-nanny", "--nthreads", "2", "--host", host) for host in hosts
-        }
+        workers = {host: start("worker", "--nthreads", "2", "--host", host) for host in hosts}
         with Client(scheduler_file=str(home / "s.json"), timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             yield json.loads((home / "s.json").read_text())["address"], workers, client
     finally:
         for process in started:
-            process.kill()
-            process.wait()
+            kill(process)
 
 
 def test_a_lost_workers_shard_is_run_again(suite, cluster):
@@ -79,13 +86,14 @@ def test_a_lost_workers_shard_is_run_again(suite, cluster):
             busy = {worker: keys for worker, keys in client.processing().items() if keys}
             assert all(len(keys) == 1 for keys in busy.values())
             host = next(worker for worker, keys in busy.items() if "shard-4-" in keys[0])
-            workers[host.split("//")[1].split(":")[0]].kill()
+            kill(workers[host.split("//")[1].split(":")[0]])
         finally:
             waiting.unlink()
         printed = run.communicate(timeout=120)[1]
     assert run.returncode == 0 and "shard 4/4 failed" in printed, printed
     report = saved()
     assert report["complete"] and all(each["machine"]["cpu"] for each in report["results"])
+    assert {str(each["variables"]) for each in report["environment"]["machines"]} == {"{}"}
     assert sorted(each["params"]["N"] for each in report["results"]) == sorted(2 * list(range(6)))
 
 

@@ -2,11 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-from commands import FIXTURES, QUICK, assert_holds, opbench, saved
+from commands import FIXTURES, QUICK, assert_holds, opbench, saved, write
 from reports import result, write_report
 
 import opbench as api
-from opbench.analysis.paired import tail_across_suite
+from opbench.analysis.merge import merge
 
 
 def shard(number, of=3, suite="s", results=None, **fields):
@@ -74,8 +74,43 @@ def test_a_sharded_gate_merges_into_one_verdict(suite):
     assert "Pass: 4 same" in opbench("show", "out.json").stdout
 
 
-def test_the_shards_share_one_allowance_of_false_alarms():
-    assert 4 * tail_across_suite(5, shards=4) == pytest.approx(tail_across_suite(5))
+@pytest.mark.parametrize(
+    ("fields", "facts", "cause"),
+    [
+        ({"threshold": 0.5}, {}, "--threshold"),
+        ({}, {"cold_cache": True}, "--cold-cache"),
+        ({"flags": {"use_jit": True}}, {}, "flags for measuring"),
+        ({}, {"variables": {"ATEN_CPU_CAPABILITY": "default"}}, "ATEN_CPU_CAPABILITY"),
+    ],
+)
+def test_gate_shards_that_were_measured_differently_are_refused(fields, facts, cause):
+    def part(number, fields, facts):
+        side = {"label": "x", "environment": {"cold_cache": False, "variables": {}} | facts}
+        usual = {"threshold": 0.05, "flags": {}, "before": side, "after": side, "rows": []}
+        shards = {"of": 2, "numbers": [number], "suite": "s"}
+        return str(number), api.Comparison(**usual | fields, shards=shards)
+
+    assert merge([part(1, {}, {}), part(2, {}, {})]).shards.numbers == [1, 2]
+    with pytest.raises(api.InputError, match=cause):
+        merge([part(1, {}, {}), part(2, fields, facts)])
+
+
+def test_what_the_first_release_said_only_in_words_still_counts():
+    stored = saved(FIXTURES / "comparison_v1.json")
+    lacking = {
+        "obstacles": ["missing shards: 2/2"],
+        "shards": {"of": 2, "numbers": [1], "suite": ""},
+    }
+    cut_short = {"obstacles": ["the gate did not finish"], "rows": []}
+    write("1.json", json.dumps(stored | lacking))
+    write(
+        "2.json", json.dumps(stored | cut_short | {"shards": lacking["shards"] | {"numbers": [2]}})
+    )
+    opbench("merge", "1.json", "2.json", "-o", "out.json")
+    assert (saved()["obstacles"], saved()["shards"]["unfinished"]) == (cut_short["obstacles"], [2])
+    broken = result(variant="import", status="error", reason="cannot import b.py: no")
+    loaded = api.load(write_report("r.json", [broken, result("Own", variant="import")]))
+    assert [each.is_import_failure for each in loaded.results] == [True, False]
 
 
 def test_a_version_1_comparison_opens_whole():
