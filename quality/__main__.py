@@ -2,17 +2,19 @@
 
 import argparse
 import random
-import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from . import ours, peers
 from .load import neighbours
 from .ours import Outcome
+from .replay import Plant, load_recording, replay, save_recording
 from .suite.workloads import WORKLOADS
+from .table import HEADINGS, report
 
 NAMES = [f"{name}{size}" for name, size in WORKLOADS]
 CONDITIONS = {"idle": False, "loaded": True}
@@ -20,57 +22,99 @@ CONDITIONS = {"idle": False, "loaded": True}
 FIVE = [("negative", 8), ("softmax", 16), ("conv2d", 12), ("matmul", 160), ("sort", 16384)]
 FIVE_NAMES = [f"{name}{size}" for name, size in FIVE]
 
-HEADINGS = "trial | runs | runs with a false alarm | false slower | false faster | inconclusive"
-HEADINGS += " | caught | seconds a run, median (most) | missed"
+SWEPT = ("exp", "sqrt", "sort", "cumsum", "tanh")
+
+_GATES_FOR_A_RECORDING = 5
 
 
-def report(title: str, trials: Iterable[Outcome]) -> None:
-    outcomes = list(trials)
-    clean = [
-        [v for name, v in each.verdicts.items() if name not in each.plants] for each in outcomes
-    ]
-    flat = [verdict for verdicts in clean for verdict in verdicts]
-    planted = [(name, each.verdicts[name]) for each in outcomes for name in each.plants]
-    missed = sorted({f"{name} ({verdict})" for name, verdict in planted if verdict != "slower"})
-    seconds = [each.seconds for each in outcomes]
-    cells = [
-        title,
-        str(len(outcomes)),
-        str(sum("slower" in verdicts for verdicts in clean)) if flat else "-",
-        *(
-            share(flat.count(verdict), len(flat))
-            for verdict in ("slower", "faster", "inconclusive")
-        ),
-        share(sum(verdict == "slower" for _, verdict in planted), len(planted)),
-        f"{statistics.median(seconds):.0f} ({max(seconds):.0f})" if any(seconds) else "-",
-        ", ".join(missed),
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+@dataclass
+class Trials:
+    scratch: Path
+    quick: bool
+    upgrades: list[tuple[str, str]]
+    gates: dict[str, list[Outcome]] = field(default_factory=lambda: {it: [] for it in CONDITIONS})
 
 
-def share(count: int, total: int) -> str:
-    return f"{count} of {total} ({count / total:.1%})" if total else "-"
-
-
-def identical_trials(scratch: Path, quick: bool) -> None:
+def identical_trials(trials: Trials) -> None:
     for condition, is_loaded in CONDITIONS.items():
         with neighbours(is_loaded):
-            identical = (ours.gate(scratch, {}) for _ in range(1 if quick else 10))
-            report(f"gate, identical, {condition}", identical)
+            gates = [ours.gate(trials.scratch, {}) for _ in range(1 if trials.quick else 5)]
+        report(f"gate, identical, {condition}", gates)
+        trials.gates[condition] += gates
 
 
-def planted_trials(scratch: Path, quick: bool) -> None:
+def planted_trials(trials: Trials) -> None:
     order = random.Random(0).sample(NAMES, len(NAMES))
     fives = (dict.fromkeys(order[start : start + 5], "10%") for start in range(0, len(order), 5))
     for (condition, is_loaded), first in zip(CONDITIONS.items(), (0, 1), strict=True):
         rare = {name: ("random", "periodic")[(first + i) % 2] for i, name in enumerate(FIVE_NAMES)}
         with neighbours(is_loaded):
-            planted = (ours.gate(scratch, next(fives)) for _ in range(1 if quick else 3))
-            report(f"gate, 10% in 5 of 50, {condition}", planted)
-            report(f"gate, 1 call in 20 in 5 of 50, {condition}", [ours.gate(scratch, rare)])
+            gates = [
+                ours.gate(trials.scratch, next(fives)) for _ in range(1 if trials.quick else 3)
+            ]
+            report(f"gate, 10% in 5 of 50, {condition}", gates)
+            gates.append(ours.gate(trials.scratch, rare))
+            report(f"gate, 1 call in 20 in 5 of 50, {condition}", gates[-1:])
+        trials.gates[condition] += gates
 
 
-def compare_trials(scratch: Path, quick: bool) -> None:
+def broad_trials(trials: Trials) -> None:
+    """Real changes move many cases at once."""
+
+    def gate(count: int, rest: str | None, slower: int) -> Outcome:
+        sizes = [64 * (index + 1) for index in range(count // len(SWEPT))]
+        names = [f"{op}{size}" for op in SWEPT for size in sizes]
+        plants = dict.fromkeys(names, rest) if rest else {}
+        plants |= dict.fromkeys(random.Random(count).sample(names, slower), "25%")
+        flags = [f"--set=op={','.join(SWEPT)}", f"--set=size={','.join(map(str, sizes))}"]
+        return ours.gate(trials.scratch, plants, flags, ours.BROAD_SUITE)
+
+    for count in (50,) if trials.quick else (50, 200, 500):
+        report(f"gate, 25% in 1 of {count}", [gate(count, None, 1)])
+        report(f"gate, 25% in 1 of {count}, the rest 30% faster", [gate(count, "faster", 1)])
+    count = 50 if trials.quick else 240
+    report(f"gate, 25% in all {count}", [gate(count, None, count)])
+
+
+def upgrade_trials(trials: Trials) -> None:
+    """Nobody planted these slowdowns, so it shows whether the verdicts repeat."""
+    for base, head in trials.upgrades:
+        for _ in range(1 if trials.quick else 3):
+            sides = [f"--base=python:{base}", f"--head=python:{head}"]
+            gate = ours.gate_command("--tag-filter=float", *sides)
+            old, new = (it.environment["versions"]["torch"] for it in (gate.before, gate.after))
+            undecided = [row.ratio or 0 for row in gate.rows if row.verdict == "inconclusive"]
+            seconds = sum(each.seconds for each in gate.passes)
+            print(
+                f"\ntorch {old} to {new}: exit {gate.exit_code}; {dict(gate.counts())}; undecided "
+                f"up to {max(undecided, default=0):.2f}x; {seconds:.0f} s",
+                flush=True,
+            )
+
+
+def replayed_trials(trials: Trials) -> None:
+    """The pairs are those that this run measured, or else the ones that are kept."""
+    runs, few = (1000, 20) if trials.quick else (10_000, 200)
+    same, slower, faster = Plant(), Plant(1.25), Plant(0.7)
+    plans = {
+        "identical, 50 cases": ([same] * 50, runs),
+        "identical, 500 cases": ([same] * 500, runs // 5),
+        "10% in 5 of 50": ([Plant(1.1)] * 5 + [same] * 45, 5 * few),
+        "25% in 1 of 500": ([slower] + [same] * 499, few),
+        "25% in 1 of 500, the rest 30% faster": ([slower] + [faster] * 499, few),
+        "25% in all 240": ([slower] * 240, few),
+    }
+    for condition, gates in trials.gates.items():
+        if len(gates) >= _GATES_FOR_A_RECORDING:
+            save_recording(condition, gates)
+        recording, chance = load_recording(condition), random.Random(0)
+        for title, (plants, count) in plans.items():
+            replays = (replay(recording, plants, chance).as_outcome(plants) for _ in range(count))
+            report(f"replayed, {title}, {condition}", replays)
+
+
+def compare_trials(trials: Trials) -> None:
+    scratch, quick = trials.scratch, trials.quick
     plants = dict.fromkeys(NAMES, "20%")
     for condition, is_loaded in CONDITIONS.items():
         with neighbours(is_loaded):
@@ -82,7 +126,8 @@ def compare_trials(scratch: Path, quick: bool) -> None:
         report(f"compare, 20%, {condition}", (ours.compare_stored(r, slow, plants) for r in clean))
 
 
-def peer_trials(scratch: Path, quick: bool) -> None:
+def peer_trials(trials: Trials) -> None:
+    scratch, quick = trials.scratch, trials.quick
     config = scratch / "five.yaml"
     config.write_text(f"Work: {{rows: {[{'op': name, 'size': size} for name, size in FIVE]}}}")
     tools: dict[str, Callable[[ours.Plants], Outcome]] = {
@@ -103,18 +148,30 @@ def main() -> None:
     parts = {
         "identical": identical_trials,
         "planted": planted_trials,
+        "replayed": replayed_trials,
+        "broad": broad_trials,
+        "upgrade": upgrade_trials,
         "compare": compare_trials,
         "peers": peer_trials,
     }
     parser = argparse.ArgumentParser(prog="python -m quality", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one run of each trial, for tuning")
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")
+    parser.add_argument(
+        "--upgrade",
+        nargs=2,
+        metavar=("OLD", "NEW"),
+        action="append",
+        default=[],
+        help="two interpreters with different versions of torch",
+    )
     arguments = parser.parse_args()
     print(f"| {HEADINGS} |\n|{' --- |' * (HEADINGS.count('|') + 1)}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
+        trials = Trials(Path(scratch), arguments.quick, arguments.upgrade)
         for name in arguments.only or parts:
             print(f"running the {name} trials", file=sys.stderr)
-            parts[name](Path(scratch), arguments.quick)
+            parts[name](trials)
 
 
 if __name__ == "__main__":

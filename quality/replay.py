@@ -2,15 +2,20 @@
 
 import math
 import random
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from opbench import exit_codes
 from opbench.analysis.paired import ProcessPair
 from opbench.analysis.sequential import PAIRS_PER_PASS, Evidence, StoppingRule
+
+from .ours import Outcome
 
 RECORDINGS = Path(__file__).with_name("recorded")
 
@@ -37,12 +42,42 @@ class Replayed:
     seconds: float
 
     @property
-    def passes(self) -> bool:
-        return not any(it.verdict == "slower" or it.is_probably_slower for it in self.evidence)
+    def exit_code(self) -> int:
+        if any(each.verdict == "slower" for each in self.evidence):
+            return exit_codes.REGRESSION
+        is_in_doubt = any(each.is_probably_slower for each in self.evidence)
+        return exit_codes.UNDECIDED if is_in_doubt else exit_codes.OK
+
+    def as_outcome(self, plants: Sequence[Plant]) -> Outcome:
+        changed = {str(index): plant for index, plant in enumerate(plants) if plant != Plant()}
+        return Outcome(
+            {_name(index): each.verdict for index, each in enumerate(self.evidence)},
+            {name: "faster" if it.typical < 1 else "slower" for name, it in changed.items()},
+            self.seconds,
+            exit_code=self.exit_code,
+        )
+
+
+_name = cache(str)  # Thousands of outcomes can then share their keys.
 
 
 def load_recording(name: str) -> Recording:
     return Recording.model_validate_json((RECORDINGS / f"{name}.json").read_bytes())
+
+
+def save_recording(name: str, gates: Sequence[Outcome]) -> None:
+    pairs: dict[str, list[tuple[int, int]]] = {}
+    for gate in gates:
+        for case, own in gate.pairs.items():
+            pairs.setdefault(case, []).extend(own)
+    passes = [each for gate in gates for each in gate.passes]
+    cost = statistics.linear_regression([it.cases for it in passes], [it.seconds for it in passes])
+    recording = Recording(
+        starting_seconds=round(cost.intercept, 2), case_seconds=round(cost.slope, 3), pairs=pairs
+    )
+    RECORDINGS.mkdir(exist_ok=True)
+    text = recording.model_dump_json().replace("]],", "]],\n")
+    (RECORDINGS / f"{name}.json").write_text(text + "\n")
 
 
 def replay(
