@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: | # The last is the default, and a test runs a worker under the first.
+            3.10
+            3.11
           cache: pip
       - run: .ci/run
