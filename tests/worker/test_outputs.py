@@ -62,7 +62,7 @@ def test_opaque_objects_are_neither_right_nor_wrong():
 
 
 def test_compiled_code_may_err_by_roundings_of_the_largest_value_and_no_more():
-    expected = torch.tensor([100.0, 1.0, 1.0, 0.0])
+    expected = torch.tensor([100.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0])
     assert_matches([expected + 1e-4], [expected], Tolerance(is_reordered=True))
     for error, is_reordered in ((1e-4, False), (1e-2, True)):
         with pytest.raises(AssertionError):
