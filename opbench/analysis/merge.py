@@ -44,6 +44,7 @@ def _merge_reports(parts: Parts[Report]) -> Report:
         method=reports[0].method,
         complete=is_finished and not _missing(shards),
         tag=",".join(dict.fromkeys(report.tag for report in reports)),
+        baseline=reports[0].baseline,
         environment=combined(report.environment for report in reports),
         notes=[
             *_remarks(reports, lambda it: it.notes),

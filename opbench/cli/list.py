@@ -18,6 +18,8 @@ from .console import emit
 def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     """Show the cases that `run` would measure, and about how long it would take."""
     from ..formats.views.grid import aligned
+    from ..formats.views.summary import case_title
+    from ..measure.jobs import Job
     from ..measure.measurement import start_measurement
     from ..measure.options import split_options
     from .progress import ConsoleListener
@@ -26,7 +28,7 @@ def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     with ConsoleListener() as listener, start_measurement(selection, settings, listener) as run:
         rows = [
             [
-                f"{case.name} (backward)" if case.direction == "backward" else case.name,
+                case_title(Job(case, case.variants[0]).identified(settings)),
                 ",".join(case.tags),
                 ",".join(case.variants),
             ]

@@ -86,8 +86,16 @@ report_output = click.option(
     help="Where to save the JSON.  [default: a new file in results/]",
 )
 
+baseline_option = click.option(
+    "--baseline",
+    metavar="VARIANT",
+    help="Give speed-ups over this variant.  [default: torch and reference]",
+)
+
 worker_options = together(
-    threads_option,
+    click.option(
+        "--threads", metavar="N,M", help="Threads per call. Each count is measured.  [default: 1]"
+    ),
     click.option("--cold-cache", is_flag=True, help="Empty the CPU's caches before each call."),
     timeout_option,
     click.option(

@@ -27,6 +27,7 @@ _NOT_FOR_LISTING = (
 @options.shard_option
 @options.worker_options
 @options.sampling_options
+@options.baseline_option
 @options.report_output
 @options.format_option("report", default=None)
 @click.option("--resume", type=options.FILE, metavar="REPORT", help="Finish this interrupted run.")
@@ -62,7 +63,8 @@ def run_command(
         run = Run(parsed, listener)
         try:
             with run:
-                style = Style(parsed.settings.num_runs, peak_memory, report_aibench)
+                has_counts = bool(parsed.selection.thread_counts)
+                style = Style(parsed.settings.num_runs, peak_memory, report_aibench, has_counts)
                 report = _measure(run, format_name, style)
         finally:
             if run.file.is_saved:

@@ -16,13 +16,13 @@ from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.plan import Finder, make_plans
-from ..measure.sampler import Crew, Sampler, Slot, crews_for
+from ..measure.sampler import Crew, Sampler, Slot, case_in, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, Pass, worst_first
 from ..report.environment import differences
 from ..report.model import Identified, Report, Result
-from ..suite.case import Case, CaseKey
+from ..suite.case import Case
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
 from .outputs import compare_outputs
@@ -163,7 +163,7 @@ class Gate:
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule
     ) -> Iterator[Trial]:
         trial_of = {trial.slot: trial for trial in trials}
-        cases = (list(slots) for _, slots in itertools.groupby(trial_of, _case_key))
+        cases = (list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key))
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
                 _require_no_leak(side, add_provenance(header.environment, crew[0]))
@@ -188,10 +188,6 @@ class Gate:
 def _require_no_leak(side: Side, leak: str | None) -> None:
     if leak:
         raise InputError(f"{side.label} is not running its own code: {leak}")
-
-
-def _case_key(slot: Slot) -> CaseKey:
-    return next(job.case.key for job in slot if job)
 
 
 def _slots(base: list[Case], head: list[Case]) -> Iterator[Slot]:

@@ -85,6 +85,7 @@ def _command_to_settle(options: GateOptions, row: Row) -> str:
         "base": options.base,
         "head": options.head,
         "test_name": row.name,
+        "threads": row.threads if "threads" in flags else None,
         "variants": row.variant.partition("#")[0],
         "threshold": f"{policy.threshold * 100:g}%",
         "budget": max(_SECONDS_TO_SETTLE, round(2 * (policy.budget or 0))),

@@ -14,7 +14,7 @@ from .process import Failure
 from .settings import Settings
 
 _UNPREPARED = protocol.Prepared(
-    inputs={}, ran={}, bytes_moved=None, compile_seconds=None, threads_wanted=None
+    inputs={}, ran={}, bytes_moved=None, flops=None, compile_seconds=None, threads_wanted=None
 )
 
 _numbers = itertools.count()
@@ -98,7 +98,7 @@ class Job:
             variant=self.case.label_of(self.variant),
             direction=self.case.direction,
             mode=settings.mode,
-            threads=settings.threads,
+            threads=self.case.threads or settings.threads,
         )
 
     def to_result(self, settings: Settings) -> Result:
@@ -118,6 +118,7 @@ class Job:
             inputs={name: dict(facts) for name, facts in prepared["inputs"].items()},
             ran=prepared["ran"],
             bytes_moved=prepared["bytes_moved"],
+            flops=prepared["flops"],
             compile_seconds=prepared["compile_seconds"],
             method=own_method(self.restores, self.is_on_device),
             changed_inputs=self.changed_inputs,

@@ -58,7 +58,7 @@ class Measurement:
         return max(sampling, self._schedule.shortest_group) + len(self._crew) * _START_SECONDS
 
     def unfinished_shards(self, count: int) -> list[int]:
-        left = {case.key for case in self.cases}
+        left = {case.suite_key for case in self.cases}
         keys = enumerate(dealing_order([self.suite]))
         return sorted({index % count + 1 for index, key in keys if key in left})
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from ..suite.shards import parse_shard
 from .settings import Settings
 
 _FILTERING, _MEASURING = ([field.name for field in fields(each)] for each in (Filter, Settings))
-_SELECTING = [field.name for field in fields(Selection) if field.name not in ("paths", "filter")]
+_NOT_OPTIONS = ("paths", "filter", "thread_counts")
+_SELECTING = [field.name for field in fields(Selection) if field.name not in _NOT_OPTIONS]
 _THREAD_ALIASES = ("omp_num_threads", "mkl_num_threads")
 # operator_benchmark's ways to say "the default".
 _UNSET = {
@@ -37,6 +38,9 @@ def split_options(paths: Iterable[Any], options: Mapping[str, Any]) -> tuple[Sel
     given["set"] = _assignments(given.get("set", ()))
     if "shard" in given:
         given["shard"] = parse_shard(given["shard"])
+    axis = _thread_counts(given["threads"]) if "threads" in given else []
+    if "threads" in given:
+        given["threads"] = axis[0] if axis else None
     # Torch has one count, and as in operator_benchmark, OpenMP's wins over MKL's.
     if counts := [given[name] for name in ("threads", *_THREAD_ALIASES) if name in given]:
         if given.get("threads", counts[-1]) not in counts[1:] + counts[-1:]:
@@ -46,10 +50,12 @@ def split_options(paths: Iterable[Any], options: Mapping[str, Any]) -> tuple[Sel
     def among(names: list[str]) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
 
-    keep = Filter(**among(_FILTERING))
-    return Selection(tuple(map(Path, paths)), keep, **among(_SELECTING)), Settings(
-        **among(_MEASURING)
-    )
+    keep, settings = Filter(**among(_FILTERING)), Settings(**among(_MEASURING))
+    selection = Selection(tuple(map(Path, paths)), keep, **among(_SELECTING))
+    if len(axis) > 1:
+        checked = (replace(settings, threads=count).threads for count in axis)
+        selection = replace(selection, thread_counts=tuple(sorted(checked)))
+    return selection, settings
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,8 +82,19 @@ def as_request(selection: Selection, settings: Settings) -> StoredRequest:
         options["config"] = [str(path.resolve()) for path in selection.config]
     if selection.shard:
         options["shard"] = f"{selection.shard.number}/{selection.shard.of}"
+    if selection.thread_counts:
+        options["threads"] = selection.thread_counts
     paths = [str(path.resolve()) for path in selection.paths]
     return {"paths": paths, "options": json.loads(json.dumps(options))}
+
+
+def _thread_counts(given: Any) -> list[int]:
+    if isinstance(given, str):
+        try:
+            return list(dict.fromkeys(map(int, split_names("--threads", given))))
+        except ValueError:
+            raise InputError(f"--threads takes counts, such as 1,2,4, not {given!r}") from None
+    return list(dict.fromkeys(given)) if isinstance(given, Iterable) else [given]
 
 
 def _several(value: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +57,11 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         environment = describe_environment(suite, worker.settings)
         leak = add_provenance(environment, worker)
         header = Report(complete=False, tag=tag, environment=environment, shards=shards)
+        header.baseline = selection.baseline
+        if counts := selection.thread_counts:
+            # A worker's count is fixed when it starts, so each count's cases come together.
+            cases = [replace(case, threads=count) for count in counts for case in cases]
+            environment["threads"] = list(counts)
         failures = _import_failures(catalogue, selection, worker.settings.threads)
         plans.append(Plan(header, suite, cases, catalogue.broken, failures, leak))
         # The worker that listed the files must not differ from the others by what it imported.

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +104,12 @@ class Worker:
         self.sources.add(source)
         self.take_output()
         return found
+
+    def use_threads(self, count: int) -> None:
+        """BLAS and OpenMP read their counts only once, so another count takes a new process."""
+        if count != self.settings.threads:
+            self.stop()
+            self.settings = replace(self.settings, threads=count)
 
     @property
     def is_running(self) -> bool:

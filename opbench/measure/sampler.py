@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 
+from ..suite.case import Case
 from ..worker.protocol import AskFreeDeviceShare, Release, TakeSample
 from . import steps
 from .codebase import Codebase
@@ -44,7 +46,8 @@ class Sampler:
         self._crews, self._settings = crews, settings
         self._schedule, self._listener = schedule, listener
         self._workers = [worker for crew in crews for worker in crew]
-        self._cpus: Sequence[int | None] = (settings.threads == 1 and measuring_cpus()) or [None]
+        self._cpus_for_one_thread: Sequence[int | None] = measuring_cpus() or [None]
+        self._waiting: list[list[Slot]] = []  # A case that did not fit the last group waits here.
         self._no_reference: steps.NoReference = {}
 
     def measure(
@@ -60,11 +63,22 @@ class Sampler:
             self._listener.finish_group(len(group))
             yield group
 
+    @property
+    def _cpus(self) -> Sequence[int | None]:
+        return self._cpus_for_one_thread if self._workers[0].settings.threads == 1 else [None]
+
     def _next_group(self, cases: Iterator[list[Slot]]) -> list[Slot]:
         group: list[Slot] = []
         before: list[int] = []
-        for slots in cases:
-            self._listener.working_on(next(job.case.name for job in slots[0] if job))
+        waiting, self._waiting = self._waiting, []
+        for slots in chain(waiting, cases):
+            case = case_in(slots[0])
+            if group and case.threads != case_in(group[0]).threads:
+                self._waiting = [slots]
+                break
+            self._listener.working_on(case.name)
+            for worker in self._workers:
+                worker.use_threads(case.threads or self._settings.threads)
             self._load(slots)
             before = before or [worker.memory() for worker in self._workers]
             self._make_resident(slots)
@@ -188,6 +202,10 @@ class Sampler:
         except Failure:
             worker.stop()
         worker.jobs, worker.expected = set(), None
+
+
+def case_in(slot: Slot) -> Case:
+    return next(job.case for job in slot if job)
 
 
 def _alive(slot: Slot) -> list[Job]:

@@ -34,7 +34,7 @@ class Environment(TypedDict, total=False):
     load: list[float] | None
     os: str | None
     host: str | None
-    threads: int | None
+    threads: int | list[int] | None
     cold_cache: bool | None
     git: GitState | None
     versions: dict[str, Any]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
     from .model import Result
 
-Unit = Literal["us", "seconds", "bytes", "rate", "share"]
+Unit = Literal["us", "seconds", "bytes", "rate", "share", "factor"]
 
 
 class Metric(NamedTuple):
@@ -40,5 +40,6 @@ METRICS = (
     Metric("share_of_limit", "% of limit", "share", lambda it: over_best_time(it, it.limit_us)),
     Metric("peak_bytes", "peak memory", "bytes", lambda it: it.peak_bytes),
     Metric("compile_seconds", "compiling", "seconds", lambda it: it.compile_seconds),
+    Metric("gflop_per_s", "GFLOP/s", "rate", lambda it: over_best_time(it, (it.flops or 0) / 1000)),
     _per_sample("waiting_us", None, "us"),
 )

@@ -100,9 +100,12 @@ class Result(Identified):
     tags: list[str] = Field(default_factory=list)
     threshold: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     only_variant: bool | None = None
+    group: str | None = None  # This and the next are what a pytest test gave its fixture.
+    extra_info: dict[str, Any] = Field(default_factory=dict)
     ran: dict[str, Any] = Field(default_factory=dict)
     inputs: dict[str, dict[str, Any]] = Field(default_factory=dict)
     bytes_moved: int | None = None
+    flops: int | None = Field(default=None, ge=0)
     limit_us: Time | None = None  # the best time of a kernel that only moves those bytes
     peak_bytes: int | None = Field(default=None, ge=0)
     compile_seconds: Time | None = None
@@ -128,6 +131,11 @@ class Result(Identified):
     @property
     def case_key(self) -> tuple[Any, ...]:
         return (*super().case_key, self.name) if self.imported else super().case_key
+
+    @property
+    def series_key(self) -> tuple[Any, ...]:
+        """Equal for one case at all its thread counts."""
+        return self.operator, self.name, self.direction, self.mode
 
     def shown_name(self, is_alone: bool = False) -> str:
         """Its name in operator_benchmark's formats, which know nothing of variants."""
@@ -169,6 +177,7 @@ class Report(Record):
     method: int | None = METHOD
     complete: bool = True
     tag: str = "short"
+    baseline: str | None = None  # Speed-ups are over this variant, and not torch or the reference.
     environment: StoredEnvironment = Field(default_factory=lambda: Environment())
     notes: list[str] = Field(default_factory=list)
     request: StoredRequest | None = None
@@ -189,4 +198,4 @@ class Report(Record):
 
         from .rows import COLUMNS, result_rows
 
-        return pandas.DataFrame(result_rows(self.results), columns=COLUMNS)
+        return pandas.DataFrame(result_rows(self), columns=COLUMNS)

@@ -1,66 +1,53 @@
-"""Results as flat rows, each with its speed-ups over the other variants of its case."""
+"""A report's results, in the order in which they are shown, and as flat rows."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..suite.benchmark import REFERENCE
-from .metrics import METRICS, over_best_time
+from . import speedups
+from .metrics import METRICS
 
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
-    from .model import Result
+    from .model import Report, Result
 
 _OWN_FIELDS = [
     *("operator", "name", "params", "variant", "direction", "mode", "threads"),
     *("status", "reason", "check", "best_us", "median_us"),
 ]
 _RAN = ["isa", "algorithm", "engine"]
-# Programs may read columns by position, so the metrics after the first two come last.
+# Programs may read columns by position, so newer ones come last.
 COLUMNS = [
     *_OWN_FIELDS,
-    "speedup_over_torch",
-    "speedup_over_reference",
+    *speedups.NAMES[:2],
     *(metric.name for metric in METRICS[:2]),
     *_RAN,
     *(metric.name for metric in METRICS[2:]),
     "warnings",
+    *speedups.NAMES[2:],
+    "group",
 ]
 
 
 def by_case(results: Iterable[Result]) -> list[list[Result]]:
-    cases = defaultdict(list)
+    """A case's thread counts stand together, and so do the tests of a group."""
+    nested: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for result in results:
-        cases[result.case_key].append(result)
-    return list(cases.values())
+        series = result.series_key
+        nested[result.group or series][series][result.case_key].append(result)
+    return [case for group in nested.values() for own in group.values() for case in own.values()]
 
 
-def result_rows(results: Iterable[Result]) -> list[dict[str, Any]]:
-    return [row for case in by_case(results) for row in case_rows(case)]
-
-
-def is_torchs(variant: str) -> bool:
-    return variant.partition("_")[0] == "torch"
-
-
-def case_rows(case: list[Result]) -> list[dict[str, Any]]:
-    """Speed-ups are ratios of best times. Torch's is that of its fastest engine."""
-    torch = _best(case, is_torchs)
-    reference = _best(case, lambda variant: variant == REFERENCE)
+def result_rows(report: Report) -> list[dict[str, Any]]:
+    metrics = [*speedups.speedups_in(report), *METRICS]
     return [
         {
-            **{name: getattr(result, name) for name in _OWN_FIELDS},
-            "speedup_over_torch": over_best_time(result, torch),
-            "speedup_over_reference": over_best_time(result, reference),
-            **{metric.name: metric.value_of(result) for metric in METRICS},
+            **{name: getattr(result, name) for name in (*_OWN_FIELDS, "group")},
+            **{metric.name: metric.value_of(result) for metric in metrics},
             "warnings": "; ".join(warning.text for warning in result.warnings) or None,
             **{name: result.ran.get(name) for name in _RAN},
         }
+        for case in by_case(report.results)
         for result in case
     ]
-
-
-def _best(case: list[Result], is_wanted: Callable[[str], bool]) -> float | None:
-    times = [each.best_us for each in case if is_wanted(each.variant) and each.status == "ok"]
-    return min(filter(None, times), default=None)

@@ -71,5 +71,5 @@ class Resumption:
 
 def _identities(case: Case, run: Measurement) -> list[tuple[Any, ...]]:
     key = (case.operator.name, params_key(case.params), case.direction)
-    shared = (*key, run.settings.mode, run.settings.threads)
+    shared = (*key, run.settings.mode, case.threads or run.settings.threads)
     return [(*shared, case.label_of(variant)) for variant in case.variants]

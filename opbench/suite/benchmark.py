@@ -14,7 +14,7 @@ class Benchmark:
     """One operator. `setup` makes its inputs, and each variant returns a callable to time.
 
     A subclass may define `check(self, variant, actual, expected)`, which raises AssertionError
-    for a wrong output, and `bytes_moved(self)`.
+    for a wrong output, `bytes_moved(self)` and `flops(self)`.
     """
 
     def setup(self, *args: Any, **kwargs: Any) -> None:

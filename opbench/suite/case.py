@@ -8,7 +8,8 @@ from typing import Any, TypedDict
 from .catalogue import Direction, Operator
 from .filters import accelerators_in
 
-CaseKey = tuple[str, str, str, int]
+SuiteKey = tuple[str, str, str, int]
+CaseKey = tuple[SuiteKey, int | None]
 
 
 class GivenTolerance(TypedDict):
@@ -36,6 +37,7 @@ class Case:
     threshold: float | None = None
     direction: Direction = "forward"
     tolerance: GivenTolerance | None = None
+    threads: int | None = None  # It is set only where --threads gives several counts.
     # The rest is for classes that list their own cases.
     own_name: str | None = None
     arguments: dict[str, Any] | None = None  # for `setup`, in place of the parameters
@@ -47,8 +49,13 @@ class Case:
         return self.own_name or case_name(self.operator.name, self.params)
 
     @property
-    def key(self) -> CaseKey:
+    def suite_key(self) -> SuiteKey:
+        """It is the same at every thread count, so that those stay in one shard."""
         return self.operator.name, params_key(self.params), self.direction, self.namesake
+
+    @property
+    def key(self) -> CaseKey:
+        return self.suite_key, self.threads
 
     def label_of(self, variant: str) -> str:
         """What reports call the variant."""

@@ -24,6 +24,8 @@ class Selection:
     set: tuple[str, ...] = ()
     max_cases: int = 100_000
     shard: Shard | None = None
+    thread_counts: tuple[int, ...] = ()  # It is empty unless there are several.
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ def select_cases(suites: list[Suite], selection: Selection) -> list[list[Case]]:
             )
     if not any(cases):
         raise InputError("the selection matches no case")
+    measured = (name for own in cases for case in own for name in case.variants)
+    if selection.baseline and selection.baseline not in measured:
+        raise InputError(f"the baseline {selection.baseline} is not measured; add it to --variants")
     return cases
 
 
@@ -103,6 +108,7 @@ def _check_names(suites: list[Suite], selection: Selection, overrides: dict[str,
     listed = [VARIANT for suite in suites if suite.catalogue.listings]
     variants = [*(name for op in operators for name in op.variants), *listed]
     _require_known("variant", selection.variants, variants)
+    _require_known("variant", filter(None, [selection.baseline]), variants)
     if overrides and listed and not operators:
         raise InputError("--set cannot change the configs of operator_benchmark's files")
     if not any(operator.takes_any for operator in operators):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..errors import InputError
-from .case import Case, CaseKey
+from .case import Case, SuiteKey
 
 _MOST_SHARDS = 100_000
 
@@ -23,17 +23,17 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(found[1]), int(found[2]))
 
 
-def dealing_order(sides: list[list[Case]]) -> list[CaseKey]:
-    return sorted({case.key for cases in sides for case in cases})
+def dealing_order(sides: list[list[Case]]) -> list[SuiteKey]:
+    return sorted({case.suite_key for cases in sides for case in cases})
 
 
 def cut(sides: list[list[Case]], shard: Shard) -> list[list[Case]]:
     """Deals the cases out like cards, so that each shard gets its share of every operator."""
     own = set(dealing_order(sides)[shard.number - 1 :: shard.of])
-    return [[case for case in cases if case.key in own] for cases in sides]
+    return [[case for case in cases if case.suite_key in own] for cases in sides]
 
 
 def fingerprint(sides: Iterable[list[Case]]) -> str:
     """Equal only for shards of one suite, which alone are sure to cover it between them."""
-    cases = sorted({(case.key, case.variants) for cases in sides for case in cases})
+    cases = sorted({(case.suite_key, case.variants) for cases in sides for case in cases})
     return hashlib.sha256(ascii(cases).encode()).hexdigest()[:16]

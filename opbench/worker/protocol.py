@@ -76,6 +76,7 @@ class Prepared(TypedDict):
     inputs: dict[str, ArrayFacts]
     ran: dict[str, str]
     bytes_moved: int | None
+    flops: int | None
     compile_seconds: float | None
     threads_wanted: int | None  # The benchmark set this count, and it was overridden.
 

@@ -13,6 +13,7 @@ from ..suite.sources import BUNDLED
 from . import devices, exports, facts, hygiene, memory, mutation, protocol
 from .checking import Oracle
 from .examining import FirstCall
+from .flops import flops_of
 from .holdings import Saved
 from .instances import Instances, Made
 from .later_calls import fault_in_later_calls
@@ -127,12 +128,14 @@ class Session:
         self._jobs[request.job] = _Job(made, timer, saved, {} if request.restores else health)
         if is_again:  # Freed any sooner, the old arrays would give their place to the new ones.
             hygiene.return_memory()
-        traffic = memory.traffic_of(instance) if case["direction"] == "forward" else None
+        is_forward = case["direction"] == "forward"
+        traffic = memory.traffic_of(instance) if is_forward else None
         gpu = {"gpu": devices.name_of(made.devices[0])} if made.devices else {}
         return {
             "inputs": inputs,
             "ran": made.ran | gpu,
             "bytes_moved": sum(traffic) if traffic else None,
+            "flops": flops_of(instance) if is_forward else None,
             "compile_seconds": compiling,
             "threads_wanted": made.threads_wanted,
         }

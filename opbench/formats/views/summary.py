@@ -5,7 +5,7 @@ from typing import Any
 
 from ...report.metrics import METRICS, Metric, Unit
 from ...report.model import Identified, Report, Result
-from ...report.rows import case_rows
+from ...report.speedups import speedups_in
 from .grid import show_bytes, show_factor, show_time
 
 _SHOW: dict[Unit, Callable[[Any], str]] = {
@@ -14,16 +14,16 @@ _SHOW: dict[Unit, Callable[[Any], str]] = {
     "bytes": show_bytes,
     "rate": "{:.1f}".format,
     "share": "{:.0%}".format,
+    "factor": show_factor,
 }
-_BY_HEADING = {metric.heading: metric for metric in METRICS if metric.heading}
 
 
-def optional_headings(report: Report) -> list[str]:
+def optional_headings(report: Report) -> list[Metric]:
     """A metric has a column only if some result has a value for it."""
     return [
-        heading
-        for heading, metric in _BY_HEADING.items()
-        if any(metric.value_of(result) is not None for result in report.results)
+        metric
+        for metric in (*speedups_in(report), *METRICS)
+        if metric.heading and any(metric.value_of(it) is not None for it in report.results)
     ]
 
 
@@ -31,9 +31,9 @@ def _metric_cell(metric: Metric, value: float | None) -> str:
     return "-" if value is None else _SHOW[metric.unit](value)
 
 
-def headings(optional: list[str]) -> list[str]:
+def headings(optional: list[Metric]) -> list[str]:
     """All but the first and the last two are numbers."""
-    return ["variant", "best", "median", "vs torch", "vs reference", *optional, "check", "notes"]
+    return ["variant", "best", "median", *(str(it.heading) for it in optional), "check", "notes"]
 
 
 def case_title(result: Identified) -> str:
@@ -46,40 +46,39 @@ def case_title(result: Identified) -> str:
     return result.name + (f" ({', '.join(filter(None, unusual))})" if any(unusual) else "")
 
 
-def case_cells(case: list[Result], optional: list[str]) -> list[list[str]]:
+def case_cells(case: list[Result], optional: list[Metric]) -> list[list[str]]:
     return [
         [
-            row["variant"],
-            show_time(row["best_us"]),
-            show_time(row["median_us"]),
-            show_factor(row["speedup_over_torch"]),
-            show_factor(row["speedup_over_reference"]),
-            *(
-                _metric_cell(metric, row[metric.name])
-                for metric in map(_BY_HEADING.__getitem__, optional)
-            ),
-            _outcome(row),
-            _notes(result, row),
+            result.variant,
+            show_time(result.best_us),
+            show_time(result.median_us),
+            *(_metric_cell(metric, metric.value_of(result)) for metric in optional),
+            _outcome(result),
+            _notes(result),
         ]
-        for result, row in zip(case, case_rows(case), strict=True)
+        for result in case
     ]
 
 
-def _outcome(row: dict[str, Any]) -> str:
-    status: str = row["status"]
-    return {"ok": str(row["check"]), "skipped": status}.get(status, status.upper())
+def _outcome(result: Result) -> str:
+    return {"ok": result.check, "skipped": "skipped"}.get(result.status, result.status.upper())
 
 
-def _notes(result: Result, row: dict[str, Any]) -> str:
+def _notes(result: Result) -> str:
     is_harmless = result.changed_inputs and not any(it.kind == "inputs" for it in result.warnings)
-    changes = f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None
-    return "; ".join(filter(None, [row["warnings"], changes, row["reason"] or _what_ran(row)]))
+    notes = [
+        f"group {result.group}" if result.group else None,
+        *(warning.text for warning in result.warnings),
+        f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None,
+        result.reason or _what_ran(result.ran),
+    ]
+    return "; ".join(filter(None, notes))
 
 
 def warning_lines(results: Iterable[Result]) -> list[str]:
     return [f"{case_title(it)} [{it.variant}]: {own.text}" for it in results for own in it.warnings]
 
 
-def _what_ran(row: dict[str, Any]) -> str:
-    engine = row["engine"] and f"{row['engine']} engine"
-    return ", ".join(str(part) for part in (row["isa"], row["algorithm"], engine) if part)
+def _what_ran(ran: dict[str, Any]) -> str:
+    engine = ran.get("engine") and f"{ran['engine']} engine"
+    return ", ".join(str(part) for part in (ran.get("isa"), ran.get("algorithm"), engine) if part)

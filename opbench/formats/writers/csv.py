@@ -22,7 +22,7 @@ def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str
 
 
 def write_report(report: Report) -> str:
-    return write_rows(COLUMNS, result_rows(report.results))
+    return write_rows(COLUMNS, result_rows(report))
 
 
 def write_profile(profile: Profile) -> str:

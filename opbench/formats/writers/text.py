@@ -18,6 +18,7 @@ class Style:
     num_runs: int = 1
     peak_memory: bool = False
     report_aibench: bool = False
+    names_threads: bool = False  # The run has several counts, although one group has only one.
 
 
 def heading(tag: str) -> str:
@@ -33,30 +34,39 @@ def listing(tag: str, title: str, names: Iterable[str]) -> str:
 def blocks(results: list[Result], style: Style | None = None) -> str:
     style = style or Style()
     lines_of = _aibench_lines if style.report_aibench else _lines
-    return "".join(
-        one_line(line) + "\n" for timed in with_names(results) for line in lines_of(*timed, style)
-    )
+    named = with_names(results, style.names_threads)
+    return "".join(one_line(line) + "\n" for timed in named for line in lines_of(*timed, style))
 
 
 def write_report(report: Report) -> str:
     return heading(report.tag) + blocks(report.results)
 
 
-def with_names(results: list[Result]) -> Iterator[tuple[Result, str]]:
+def with_names(results: list[Result], names_threads: bool = False) -> Iterator[tuple[Result, str]]:
     """Those with a time: tools that read operator_benchmark's formats expect one in each."""
     variants = defaultdict(set)
     for result in results:
         variants[result.operator].add(result.variant)
+    names_threads |= len({result.threads for result in results if not result.imported}) > 1
     for result in results:
         if result.status == "ok":
-            yield result, result.shown_name(is_alone=len(variants[result.operator]) == 1)
+            name = result.shown_name(is_alone=len(variants[result.operator]) == 1)
+            yield result, name + _threads_part(result) if names_threads else name
+
+
+def _threads_part(result: Result) -> str:
+    return f"_threads{result.threads}"
 
 
 def inputs_of(result: Result, name: str) -> dict[str, str]:
     inputs = {key: show_value(value) for key, value in result.params.items()}
     if result.direction == "backward":
         inputs.pop("bwd", None)  # which gradient it is shows only in the name
-    return inputs | ({} if name == result.name else {"variant": result.variant})
+    if name not in (result.name, result.name + _threads_part(result)):
+        inputs["variant"] = result.variant
+    if name != result.name and name.endswith(_threads_part(result)):
+        inputs["threads"] = str(result.threads)
+    return inputs
 
 
 def input_line(result: Result, name: str) -> str:

@@ -6,7 +6,8 @@ from ....analysis.best_samples import estimate
 from ....analysis.intervals import verdict_of
 from ....analysis.stability import instability
 from ....report.model import FAILURES, Report, Result
-from ....report.rows import by_case, is_torchs
+from ....report.rows import by_case
+from ....report.speedups import is_torchs
 from ....suite.benchmark import REFERENCE
 from ....thresholds import COMPARE_THRESHOLD, parse_threshold
 from ...views import summary
@@ -68,29 +69,32 @@ def notes_in(report: Report) -> Findings:
 
 def ratios_in(report: Report) -> list[Ratio]:
     """The slowest first."""
-    ratios = (ratio for case in by_case(report.results) for ratio in _ratios(case))
+    ratios = (ratio for case in by_case(report.results) for ratio in _ratios(case, report.baseline))
     return sorted(ratios, key=lambda each: -each.ratio)
 
 
 def result_charts(report: Report, ratios: list[Ratio]) -> list[Chart]:
     cases = by_case(report.results)
+    whose = "the baseline's" if report.baseline else "torch's, or else the reference's"
     return [
-        ratio_chart(ratios, "Each variant's best time over torch's, or else the reference's.", [1]),
+        ratio_chart(ratios, f"Each variant's best time over {whose}.", [1]),
         samples_chart(
             (summary.case_title(case[0]), [(r.variant, r) for r in case]) for case in cases
         ),
     ]
 
 
-def _ratios(case: list[Result]) -> Iterator[Ratio]:
+def _ratios(case: list[Result], chosen: str | None) -> Iterator[Ratio]:
     timed = [result for result in case if result.status == "ok" and result.best_us]
     torchs = [result for result in timed if is_torchs(result.variant)]
     baselines = torchs or [result for result in timed if result.variant == REFERENCE]
+    if chosen:
+        baselines = [result for result in timed if result.variant == chosen]
     if not baselines:
         return
     baseline = min(baselines, key=lambda result: result.best_us or 0)
     for result in timed:
-        if result.variant == REFERENCE or any(result is each for each in baselines):
+        if (result.variant == REFERENCE and not chosen) or any(result is each for each in baselines):
             continue
         name = f"{summary.case_title(result)} [{result.variant} against {baseline.variant}]"
         if found := estimate(baseline.samples, result.samples):

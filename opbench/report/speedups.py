@@ -1,0 +1,57 @@
+"""A result's speed over others in its report. Each is a ratio of best times."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+from ..suite.benchmark import REFERENCE
+from .metrics import Metric, over_best_time
+
+if TYPE_CHECKING:  # A Report imports this module to make its data frame.
+    from .model import Report, Result
+
+NAMES = [
+    "speedup_over_torch",
+    "speedup_over_reference",
+    "speedup_over_baseline",
+    "speedup_over_fewest_threads",
+    "speedup_over_fastest_in_group",
+]
+
+_LONGEST_IN_A_HEADING = 20
+
+
+def is_torchs(variant: str) -> bool:
+    return variant.partition("_")[0] == "torch"
+
+
+def speedups_in(report: Report) -> list[Metric]:
+    """They are in the order of NAMES. Where several results qualify, the fastest counts."""
+    timed = [result for result in report.results if result.status == "ok" and result.best_us]
+
+    def over(
+        is_wanted: Callable[[Result], object],
+        key_of: Callable[[Result], Hashable] = lambda it: it.case_key,
+    ) -> Callable[[Result], float | None]:
+        slowest_first = sorted(filter(is_wanted, timed), key=lambda it: -(it.best_us or 0))
+        bests = {key_of(result): result.best_us for result in slowest_first}
+        return lambda it: over_best_time(it, bests.get(key_of(it))) if bests else None
+
+    baseline, counts = report.baseline, {result.threads or 1 for result in timed}
+    fewest = min(counts) if len(counts) > 1 else None
+    is_short = len(baseline or "") <= _LONGEST_IN_A_HEADING
+    columns = [
+        (None if baseline else "vs torch", over(lambda it: is_torchs(it.variant))),
+        (None if baseline else "vs reference", over(lambda it: it.variant == REFERENCE)),
+        (f"vs {baseline if is_short else 'baseline'}", over(lambda it: it.variant == baseline)),
+        (
+            f"vs {fewest} {'thread' if fewest == 1 else 'threads'}",
+            over(lambda it: fewest and it.threads == fewest, lambda it: (it.series_key, it.variant)),
+        ),
+        ("vs group's fastest", over(lambda it: it.group, lambda it: (it.group, it.threads))),
+    ]
+    return [
+        Metric(name, heading, "factor", value_of)
+        for name, (heading, value_of) in zip(NAMES, columns, strict=True)
+    ]
