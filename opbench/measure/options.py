@@ -53,8 +53,9 @@ def split_options(paths: Iterable[Any], options: Mapping[str, Any]) -> tuple[Sel
     keep, settings = Filter(**among(_FILTERING)), Settings(**among(_MEASURING))
     selection = Selection(tuple(map(Path, paths)), keep, **among(_SELECTING))
     if len(axis) > 1:
-        checked = (replace(settings, threads=count).threads for count in axis)
-        selection = replace(selection, thread_counts=tuple(sorted(checked)))
+        checked = sorted(replace(settings, threads=count).threads for count in axis)
+        selection = replace(selection, thread_counts=tuple(checked))
+        settings = replace(settings, threads=checked[0])
     return selection, settings
 
 

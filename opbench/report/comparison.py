@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import Field, computed_field
 
 from .. import exit_codes
+from .displayed import Displayed
 from .environment import Environment, StoredEnvironment
 from .model import Identified, Record, Result, Shards
 
@@ -50,7 +51,7 @@ class Origin(Record):
     results: list[Result] = Field(default_factory=list, exclude=True, repr=False)  # for charts
 
 
-class Comparison(Record):
+class Comparison(Displayed, Record):
     is_public = True
 
     format: str = "opbench-comparison"

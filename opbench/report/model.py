@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from ..suite.case import params_key, with_variant
 from ..suite.catalogue import Direction
+from .displayed import Displayed
 from .environment import Environment, Machine, StoredEnvironment, machine_in
 
 if TYPE_CHECKING:
@@ -169,7 +170,7 @@ class Shards(Record):
         return f"missing shards: {', '.join(shown)}{more}" if absent else None
 
 
-class Report(Record):
+class Report(Displayed, Record):
     is_public = True
 
     format: str = FORMAT

@@ -17,8 +17,7 @@ def write_report(report: Report) -> str:
     for case in by_case(report.results):
         rows.append(summary.case_title(case[0]))
         rows += [["  " + variant, *rest] for variant, *rest in summary.case_cells(case, optional)]
-    notes = "".join(f"Note: {one_line(note)}\n" for note in report.notes)
-    return aligned(rows, range(1, len(headings) - 2)) + notes
+    return aligned(rows, range(1, len(headings) - 2))
 
 
 def write_profile(profile: Profile) -> str:
