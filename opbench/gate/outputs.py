@@ -4,7 +4,6 @@ from ..measure.jobs import Job
 from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew
 from ..measure.steps import grace_for
-from ..suite.benchmark import REFERENCE
 from ..worker.checking import PASSED, unchecked
 from ..worker.protocol import Checked, Export, JudgeExport
 
@@ -43,8 +42,8 @@ def _judged(job: Job, worker: Worker, base: Job, judge: Worker) -> Checked:
     try:
         worker.require(job.case.operator.source)
         packed = worker.ask(Export(job.case.for_worker(), job.variant), grace_for(worker))
-        is_checked = base.check == "passed" and REFERENCE in base.case.operator.variants
-        trusted = REFERENCE if is_checked and base.variant != REFERENCE else None
+        reference = base.case.operator.reference
+        trusted = reference if base.check == "passed" and base.variant != reference else None
         judge.require(base.case.operator.source)
         request = JudgeExport(base.case.for_worker(), base.variant, trusted, packed)
         return judge.ask(request, grace_for(judge))

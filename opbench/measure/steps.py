@@ -4,7 +4,6 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..suite.benchmark import REFERENCE
 from ..worker import protocol
 from .jobs import Job
 from .process import IMPORT_GRACE, Failure, Worker
@@ -41,7 +40,7 @@ def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
         job.examined = found = worker.ask(protocol.Examine(not why_unchecked), grace_for(worker))
         job.check, job.reason = found["check"], found["reason"] or why_unchecked
         job.restores = found["changes_its_time"]
-        is_trusted = job.variant == REFERENCE and worker.settings.mode == "eager"
+        is_trusted = job.variant == job.case.operator.reference and worker.settings.mode == "eager"
         if job.check == "failed" and is_trusted:
             job.check = "unchecked"
             job.reason = f"the reference does not repeat itself: {job.reason}"
@@ -99,9 +98,7 @@ def reexamine(job: Job, worker: Worker) -> bool:
 
 def trusted_variant(job: Job, worker: Worker) -> str | None:
     """Compiled code without a reference is checked against the same variant, run eagerly."""
-    if REFERENCE in job.case.operator.variants:
-        return REFERENCE
-    return None if worker.settings.mode == "eager" else job.variant
+    return job.case.operator.reference or (None if worker.settings.mode == "eager" else job.variant)
 
 
 def grace_for(worker: Worker) -> float:

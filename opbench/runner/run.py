@@ -10,6 +10,7 @@ from ..formats.saving import ReportFile
 from ..measure.listener import Listener
 from ..measure.measurement import start_measurement
 from ..report.model import Report, Result
+from .classes import Source, as_paths
 from .options import RunOptions, parse_run_options
 
 
@@ -59,14 +60,13 @@ class Run:
             yield [result for result in group if result.identity not in kept]
 
 
-def run(
-    *paths: str | os.PathLike[str], output: str | os.PathLike[str] | None = None, **options: Any
-) -> Report:
-    """Checks and times the benchmarks in `paths`, or the bundled ones.
+def run(*paths: Source, output: str | os.PathLike[str] | None = None, **options: Any) -> Report:
+    """Checks and times the benchmarks in `paths`, or the bundled ones. A path may be a class.
 
     Options are named as the flags of `opbench run` are. The report is saved only to `output`.
     """
-    parsed = parse_run_options(paths, None if output is None else Path(output), options)
-    with Run(parsed, Listener()) as whole:
-        results = [result for group in whole.groups() for result in group]
+    with as_paths(paths) as files:
+        parsed = parse_run_options(files, None if output is None else Path(output), options)
+        with Run(parsed, Listener()) as whole:
+            results = [result for group in whole.groups() for result in group]
     return whole.header.model_copy(update={"results": results})

@@ -17,6 +17,7 @@ class OperatorSpec(SetupSpec):
     name: str
     file: str
     variants: dict[str, bool]
+    reference: str | None
     declares_bytes: bool
 
 
@@ -42,6 +43,7 @@ class Operator:
     source: str  # what a worker must import to get it
     file: str  # where the class is written
     variants: dict[str, bool]  # whether each runs by default
+    reference: str | None = None  # The other variants are checked against this one.
     parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
     takes_any: bool = False

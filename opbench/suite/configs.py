@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from ..errors import InputError, unknown
 from ..text_files import read_text
 from .blocks import BLOCK_KEYS, Block, read_blocks
 from .catalogue import Catalogue
+from .sources import SENT_CLASS
 from .yaml_nodes import Node, parse_yaml
 
 _SUFFIXES = (".yaml", ".yml")
@@ -47,11 +49,16 @@ def _default_files(catalogue: Catalogue) -> tuple[list[Path], list[Path]]:
     """The files that belong to the benchmarks, and those that may."""
     if catalogue.bundled_configs:
         return _yaml_files(catalogue.bundled_configs), []
-    own, neighbours = [], []
-    for source in dict.fromkeys(Path(each.source) for each in catalogue.operators.values()):
-        nearby = _yaml_files(source.parent)
+    own: list[Path] = []
+    neighbours: list[Path] = []
+    yaml_files_in = cache(_yaml_files)
+    for operator in catalogue.operators.values():
+        # A class that was sent shares its config with others of its file, which were not.
+        is_sent = operator.source.endswith(SENT_CLASS)
+        source = Path(operator.file if is_sent else operator.source)
+        nearby = yaml_files_in(source.parent)
         if namesakes := [file for file in nearby if file.stem == source.stem]:
-            own += namesakes
+            (neighbours if is_sent else own).extend(namesakes)
         else:
             neighbours += [file for file in nearby if not file.with_suffix(".py").exists()]
     return own, neighbours

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 
 BUNDLED = "opbench.benchmarks"
+SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
 
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
@@ -24,7 +25,7 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
         elif not path.exists():
             hint = "" if path.suffix or len(path.parts) > 1 else "; for a name, use --operators"
             raise InputError(f"{path}: no such file or folder{hint}")
-        elif path.suffix != ".py":
+        elif path.suffix not in (".py", SENT_CLASS):
             hint = "; for a config, use --config" if path.suffix in (".yaml", ".yml") else ""
             raise InputError(f"{path}: not a Python file or a folder{hint}")
         else:

@@ -2,18 +2,20 @@
 
 import importlib
 import importlib.util
+import inspect
 import itertools
 import os
+import pickle
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ..suite.annotations import describe_setup
-from ..suite.benchmark import Benchmark, variants_of
+from ..suite.benchmark import REFERENCE, Benchmark, variants_of
 from ..suite.catalogue import OperatorSpec
 from ..suite.registry import registered
-from ..suite.sources import uses_operator_benchmark
+from ..suite.sources import SENT_CLASS, uses_operator_benchmark
 from .hygiene import seed_everything
 from .paths import is_environment
 
@@ -28,6 +30,8 @@ def load_source(source: str) -> list[type[Benchmark]]:
     if not os.path.isabs(source):  # one of opbench's own modules
         importlib.import_module(source)
         return [each for each in registered if each.__module__.startswith(source)]
+    if source.endswith(SENT_CLASS):
+        return [_received(Path(source))]
     if uses_operator_benchmark(Path(source)):
         _stand_in_for_operator_benchmark()
     module = import_file(Path(source))
@@ -41,17 +45,32 @@ def load_source(source: str) -> list[type[Benchmark]]:
 
 
 def describe(benchmark: type[Benchmark]) -> OperatorSpec:
+    variants = variants_of(benchmark)
+    reference = getattr(benchmark, "_opbench_reference", REFERENCE)
     return {
         "name": benchmark.__name__,
         "file": file_of_class(benchmark),
-        "variants": {name: each.default for name, each in variants_of(benchmark).items()},
+        "variants": {name: each.default for name, each in variants.items()},
+        "reference": reference if reference in variants else None,
         "declares_bytes": hasattr(benchmark, "bytes_moved"),
         **describe_setup(benchmark),
     }
 
 
 def file_of_class(benchmark: type) -> str:
-    return _file_of(sys.modules.get(benchmark.__module__))
+    """A class that was sent or made up says where it belongs, since its module cannot."""
+    return vars(benchmark).get("_opbench_file") or _file_of(sys.modules.get(benchmark.__module__))
+
+
+def _received(file: Path) -> type[Benchmark]:
+    """Reads what runner/classes.py wrote."""
+    with file.open("rb") as stream:
+        sys.path += [entry for entry in pickle.load(stream) if entry not in sys.path]
+        benchmark: type[Benchmark]
+        benchmark, annotated, home = pickle.load(stream)
+    inspect.unwrap(benchmark.setup).__globals__.update(annotated)
+    benchmark._opbench_file = home or str(file)  # type: ignore[attr-defined]
+    return benchmark
 
 
 def _stand_in_for_operator_benchmark() -> None:
