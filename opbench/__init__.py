@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .formats.readers import load
     from .report.comparison import Comparison
     from .report.model import Report
+    from .runner.callables import timeit
     from .runner.run import run
 
 __version__ = "0.1.0"
@@ -26,6 +27,7 @@ __all__ = [
     "load",
     "register",
     "run",
+    "timeit",
     "variant",
 ]
 
@@ -36,6 +38,7 @@ _LAZY = {
     "Report": ".report.model",
     "load": ".formats.readers",
     "run": ".runner.run",
+    "timeit": ".runner.callables",
 }
 
 if not TYPE_CHECKING:

@@ -21,11 +21,13 @@ from .nightly import nightly_command
 from .profile import profile_command
 from .run import run_command
 from .show import show_command
+from .timeit import timeit_command
 
 
 @click.group(
     commands=[
         run_command,
+        timeit_command,
         list_command,
         show_command,
         compare_command,

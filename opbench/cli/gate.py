@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     required=True,
     help="A git ref, a folder or a Python interpreter; git:, dir: or python: says which.",
 )
-@click.option("--head", metavar="SIDE", help="The side to judge.  [default: the working tree]")
+@options.head_option
 @options.gate_options
 @options.shard_option
 @op_bench_options.filter_options

@@ -23,6 +23,8 @@ _NARROWING = (
     "test_name",
     "device",
     "forward_only",
+    "pytest",
+    "keyword",
     "use_jit",
     "use_compile",
     "threads",

@@ -53,9 +53,13 @@ filter_options = together(
     switch("--forward-only", "Leave out the backward cases."),
 )
 
-mode_options = together(
+compiling_options = together(
     switch("--use-jit", "Time each variant through TorchScript."),
     switch("--use-compile", "Time each variant through torch.compile."),
+)
+
+mode_options = together(
+    compiling_options,
     _valued("--omp-num-threads", "N", "The same as --threads.", int),
     _valued("--mkl-num-threads", "N", "The same, if neither of those is given.", int),
     _valued("--warmup-iterations", "N", "Further calls before timing.", int),

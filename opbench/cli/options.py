@@ -49,13 +49,17 @@ def _names(flag: str, metavar: str, text: str) -> Decorator:
     return click.option(flag, metavar=metavar, multiple=True, help=text)
 
 
+set_option = _names("--set", "KEY=V1,V2", "Give a parameter these values. Repeatable.")
+
 selection_options = together(
     click.argument("paths", metavar="[PATH]...", nargs=-1, type=FILE),
     _names("--operators", "A,B", "Only these operators."),
     _names("--tag-filter", "TAG", "Only cases with one of these tags, or all.  [default: short]"),
     _names("--config", "FILE", "Take the cases from this YAML file. Repeatable."),
     _names("--variants", "A,B", "Only these variants."),
-    _names("--set", "KEY=V1,V2", "Give a parameter these values. Repeatable."),
+    set_option,
+    click.option("--pytest", is_flag=True, help="Take the cases from pytest-benchmark tests."),
+    click.option("-k", "--keyword", metavar="EXPRESSION", help="With --pytest, as pytest's -k."),
     click.option("--max-cases", type=int, metavar="N", help="Refuse more.  [default: 100000]"),
 )
 
@@ -133,15 +137,17 @@ def verdict_options(threshold: str) -> Decorator:
     )
 
 
-comparison_output = together(
-    click.option("-o", "--output", type=FILE, metavar="FILE", help="Also save the JSON here."),
-    format_option("comparison"),
+optional_output = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Also save the JSON here."
 )
 
-gate_options = together(
-    selection_options,
-    worker_options,
-    verdict_options(GATE_THRESHOLD),
+comparison_output = together(optional_output, format_option("comparison"))
+
+head_option = click.option(
+    "--head", metavar="SIDE", help="The side to judge.  [default: the working tree]"
+)
+
+policy_options = together(
     click.option(
         "--budget",
         type=float,
@@ -153,4 +159,8 @@ gate_options = together(
         "--allow-different-output", is_flag=True, help="Head's output may differ from base's."
     ),
     click.option("--no-build", is_flag=True, help="Import each side's sources without building."),
+)
+
+gate_options = together(
+    selection_options, worker_options, verdict_options(GATE_THRESHOLD), policy_options
 )

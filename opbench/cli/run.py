@@ -48,16 +48,27 @@ def run_command(
     **given: Any,
 ) -> int:
     """Check and time the bundled benchmarks, or those in PATH."""
-    from ..formats.writers.text import Style
-    from ..runner.options import parse_run_options
-    from ..runner.run import Run
-    from .progress import ConsoleListener
-
     if list_ops or list_tests:
         return _list(
             paths, {k: v for k, v in given.items() if k not in _NOT_FOR_LISTING}, list_tests
         )
     output = output or given["resume"] or new_report_path()
+    return run_and_print(paths, output, format_name, given, peak_memory, report_aibench)
+
+
+def run_and_print(
+    paths: tuple[Path, ...],
+    output: Path | None,
+    format_name: str | None,
+    given: dict[str, Any],
+    peak_memory: bool = False,
+    report_aibench: bool = False,
+) -> int:
+    from ..formats.writers.text import Style
+    from ..runner.options import parse_run_options
+    from ..runner.run import Run
+    from .progress import ConsoleListener
+
     parsed = parse_run_options(paths, output, given)
     with ConsoleListener() as listener:
         run = Run(parsed, listener)

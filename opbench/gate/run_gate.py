@@ -30,6 +30,7 @@ class GateOptions:
     selection: Selection
     settings: Settings
     policy: Policy
+    timeit_words: str | None = None  # With these, `opbench timeit` names its cases.
 
 
 @dataclass
@@ -84,17 +85,18 @@ def _command_to_settle(options: GateOptions, row: Row) -> str:
         "config": list(selection.config),
         "base": options.base,
         "head": options.head,
-        "test_name": row.name,
         "threads": row.threads if "threads" in flags else None,
-        "variants": row.variant.partition("#")[0],
         "threshold": f"{policy.threshold * 100:g}%",
         "budget": max(_SECONDS_TO_SETTLE, round(2 * (policy.budget or 0))),
         "no_build": policy.no_build,
         "allow_different_output": policy.allow_different_output,
     }
-    words = ["opbench", "gate", *map(str, selection.paths)]
+    words = ["opbench", "timeit"]
+    if options.timeit_words is None:
+        words = ["opbench", "gate", *map(str, selection.paths)]
+        flags |= {"test_name": row.name, "variants": row.variant.partition("#")[0]}
     for name, given in flags.items():
         flag = "--" + name.replace("_", "-")
         for value in filter(None, given if isinstance(given, list) else [given]):
             words += [flag] if value is True else [flag, str(value)]
-    return shlex.join(words)
+    return " ".join(filter(None, [shlex.join(words), options.timeit_words]))

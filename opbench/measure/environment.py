@@ -17,13 +17,20 @@ def describe_environment(cases: list[Case], settings: Settings) -> Environment:
     """Everything that is known before measuring."""
     home = Path(cases[0].operator.file).parent if cases else Path.cwd()
     return {
+        **describe_machine(settings),
+        "git": git_state(home) or git_state(Path.cwd()),
+        "imported_from": {case.operator.name: case.operator.file for case in cases},
+    }
+
+
+def describe_machine(settings: Settings) -> Environment:
+    return {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         **machine_facts(),
         "threads": settings.threads,
         "cold_cache": settings.cold_cache,
-        "git": git_state(home) or git_state(Path.cwd()),
         "versions": {"opbench": __version__},
-        "imported_from": {case.operator.name: case.operator.file for case in cases},
+        "imported_from": {},
     }
 
 

@@ -58,6 +58,7 @@ class Worker:
         self.sources: set[str] = set()
         self.jobs: set[int] = set()
         self.expected: object = None
+        self.test: str | None = None  # This pytest test is paused in its call of the fixture.
 
     def ask(self, request: protocol.Request[Answer], grace: float = 0) -> Answer:
         self.send(request)
@@ -83,13 +84,17 @@ class Worker:
                 raise Failure("error", f"the worker sent a garbled reply: {error}") from None
             raise
         self._signal(signal.SIGSTOP)
-        if "skip" in reply:
-            raise Failure("skipped", reply["skip"])
-        if "error" in reply:
-            if reply["is_fatal"]:
-                self.stop()
-            raise Failure("error", reply["error"], reply["traceback"], reply["bad_input"])
-        return reply["ok"]
+        if reply.get("is_fatal"):
+            self.stop()
+        return answer_in(reply)
+
+    def duties(self) -> protocol.Duties:
+        return {
+            "threads": self.settings.threads,
+            "mode": self.settings.mode,
+            "sweep_bytes": sweep_bytes() if self.settings.cold_cache else 0,
+            "imports": self.codebase.for_worker(),
+        }
 
     def load(self, source: str) -> protocol.Loaded:
         self.send(protocol.Load(source))
@@ -135,7 +140,7 @@ class Worker:
         process.wait()
         for descriptor in (self._requests, self._replies, self._prints):
             os.close(descriptor)
-        self.sources, self.jobs, self.expected = set(), set(), None
+        self.sources, self.jobs, self.expected, self.test = set(), set(), None, None
 
     def _start(self) -> None:
         if _IN_WORKER in os.environ:  # or a script among the benchmarks would start itself forever
@@ -149,11 +154,8 @@ class Worker:
             "requests": child_requests,
             "replies": child_replies,
             "parent": os.getpid(),
-            "threads": self.settings.threads,
-            "mode": self.settings.mode,
-            "sweep_bytes": sweep_bytes() if self.settings.cold_cache else 0,
             "controller": list(CONTROLLER),
-            "imports": self.codebase.for_worker(),
+            **self.duties(),
         }
         threads = dict.fromkeys(THREAD_VARIABLES, str(self.settings.threads))
         try:
@@ -220,6 +222,14 @@ class Worker:
         if used > self._max_memory:
             limit = self._max_memory / MIB
             raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
+
+
+def answer_in(reply: protocol.Reply) -> Any:
+    if "skip" in reply:
+        raise Failure("skipped", reply["skip"])
+    if "error" in reply:
+        raise Failure("error", reply["error"], reply["traceback"], reply["bad_input"])
+    return reply["ok"]
 
 
 def _cause_of_death(code: int) -> str:

@@ -11,6 +11,7 @@ from . import arrays, hygiene
 from .altering import scrambled, with_other_floats
 from .holdings import data_of
 from .instances import Instances
+from .live import Live
 from .outputs import Incomparable, assert_matches, snapshot
 from .protocol import Checked
 from .tolerance import Tolerance
@@ -61,6 +62,8 @@ class Oracle:
         expected = self.output if expected is ... else expected
         if actual is None or expected is None:
             return unchecked(f"{variant if actual is None else self.variant} returned None")
+        if isinstance(instance, Live):  # It may lie in an input that a rerun puts back.
+            actual = snapshot(actual)
         is_forward, has_check = self.case["direction"] == "forward", hasattr(instance, "check")
         try:
             if not has_check:
@@ -79,7 +82,8 @@ class Oracle:
             if self._is_random:
                 return unchecked("it draws random numbers, or does not repeat itself")
             text = " ".join(str(difference).split())[:600] or "check() failed"
-            return failed(text if has_check else f"{text.rstrip('.')}. {_REMEDY}")
+            remedy = getattr(instance, "_opbench_remedy", _REMEDY)
+            return failed(text if has_check else f"{text.rstrip('.')}. {remedy}")
         return PASSED
 
     def depends_on(self, names: Collection[str]) -> bool:

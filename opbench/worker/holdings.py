@@ -42,10 +42,15 @@ def data_of(instance: Benchmark, call: object = None) -> dict[str, Held]:
     A module's buffers and the insides of other objects are an operator's state, and are left out.
     """
     own = vars(instance)
-    roots = [Held(name, value, partial(own.__setitem__, name)) for name, value in own.items()]
+    rebind = getattr(instance, "_opbench_rebind", own.__setitem__)
+    roots = [Held(name, value, partial(rebind, name)) for name, value in own.items()]
+    return data_in([*roots, *parts_of(Held("", call))])
+
+
+def data_in(roots: Iterable[Held]) -> dict[str, Held]:
     found: dict[str, Held] = {}
     seen: set[int] = set()
-    for root in [*roots, *_parts_of(Held("", call))]:
+    for root in roots:
         for held in _data_in(root, seen, 0):
             found[f"its own {held.name}" if held.name in found else held.name] = held
     return found
@@ -58,11 +63,11 @@ def _data_in(held: Held, seen: set[int], depth: int) -> Iterator[Held]:
         seen.add(id(held.value))
         yield held
     elif depth < _DEEPEST:
-        for part in islice(_parts_of(held), _MOST_ITEMS):
+        for part in islice(parts_of(held), _MOST_ITEMS):
             yield from _data_in(part, seen, depth + 1)
 
 
-def _parts_of(held: Held) -> Iterator[Held]:
+def parts_of(held: Held) -> Iterator[Held]:
     name, value, _ = held
     prefix, torch = f"{name}." if name else "", sys.modules.get("torch")
     if isinstance(value, list | tuple | dict):

@@ -14,6 +14,7 @@ from . import arrays, devices, facts, gradients, hygiene, memory
 from .calling import output_of, ready_to_call, refuse_lazy
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
+from .live import Live
 from .loading import file_of_class, load_source
 
 
@@ -61,6 +62,11 @@ class Instances:
                 self.classes[each.__name__], self._after_import[each.__name__] = each, found
         return classes
 
+    def adopt(self, benchmark: type[Benchmark]) -> None:
+        """Takes a class that was made just now. The present settings are its own."""
+        self.classes[name := benchmark.__name__] = benchmark
+        self._after_import[name] = self._global.capture(), hygiene.set_threads(self._threads)
+
     def enter_class(self, key: str) -> type[Benchmark]:
         state, self._overridden = self._after_import[key]
         self._global.force(state)
@@ -71,6 +77,8 @@ class Instances:
     def enter(self, made: Made) -> None:
         self._global.enter(made.state)
         self._set_threads()
+        if isinstance(made.instance, Live):
+            made.instance.take_inputs()
 
     def set_up(self, case: CaseSpec) -> Benchmark:
         benchmark = self.enter_class(case["class_key"])

@@ -5,14 +5,14 @@ plain data only, so the two ends need not run the same Python.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 from ..suite.case import CaseSpec
 from ..suite.catalogue import ListedCases, OperatorSpec
 
-VERSION = 3
+VERSION = 4
 
 Answer = TypeVar("Answer")
 Mode = Literal["eager", "jit", "compile"]
@@ -28,17 +28,20 @@ class Imports(TypedDict):
     foreign: list[str]
 
 
-class Startup(TypedDict):
+class Duties(TypedDict):
+    threads: int
+    mode: Mode
+    sweep_bytes: int
+    imports: Imports
+
+
+class Startup(Duties):
     """The worker's one command-line argument."""
 
     requests: int
     replies: int
     parent: int
-    threads: int
-    mode: Mode
-    sweep_bytes: int
     controller: list[str]
-    imports: Imports
 
 
 class Reply(TypedDict, total=False):
@@ -107,6 +110,19 @@ class Sample(TypedDict):
     metrics: dict[str, float]  # Their names are the keys of `counters.COUNTERS`.
 
 
+class TestOutcome(TypedDict):
+    status: Literal["ok", "wrong", "error", "skipped"]
+    reason: str | None
+    detail: str
+    group: str | None
+    extra_info: dict[str, Any]
+
+
+class ListedTests(ListedCases):
+    broken: dict[str, str]  # These two give the reason for each file that was not collected.
+    skipped: dict[str, str]
+
+
 class Request(Generic[Answer]):
     pass
 
@@ -120,6 +136,30 @@ class Load(Request[Loaded]):
 class ListCases(Request[ListedCases]):
     key: str
     keep: dict[str, Any]  # The fields of a Filter.
+
+
+@dataclass
+class ListTests(Request[ListedTests]):
+    keep: dict[str, Any]
+
+
+@dataclass
+class EnterTest(Request[TestOutcome | None]):
+    """Runs a pytest test until it calls its fixture. It has an outcome only if it never does."""
+
+    node_id: str
+
+
+@dataclass
+class LeaveTest(Request[TestOutcome]):
+    """Lets the test finish, with its samples in seconds. Without any, it is abandoned."""
+
+    seconds: list[float]
+
+
+@dataclass
+class EndTests(Request[None]):
+    """Tears down the fixtures that outlive a test."""
 
 
 @dataclass
@@ -228,6 +268,9 @@ class AskFreeDeviceShare(Request[float]):
 class Release(Request[None]):
     """Forgets every job."""
 
+
+Resume = LeaveTest | EndTests
+Pause = Callable[[object], Resume]
 
 _REQUESTS = {kind.__name__: kind for kind in Request.__subclasses__()}
 

@@ -4,12 +4,13 @@ import os
 import sys
 import traceback
 from contextlib import suppress
+from typing import BinaryIO
 
 from ..errors import InputError
 from ..suite.benchmark import Skip
 from . import devices
 from .hygiene import prepare_process
-from .protocol import Reply, Startup, decode_request, encode_reply
+from .protocol import Reply, Resume, Startup, decode_request, encode_reply
 from .session import Session
 
 # Frames that lead to the user's code. The first one after them is where an error is placed.
@@ -17,39 +18,61 @@ _OWN_FILES = (
     *(os.path.dirname(__file__), "<frozen importlib", "importlib" + os.sep),
     *(os.path.join("opbench", folder, "") for folder in ("compat", "models")),
     os.path.join("torch", "nn", "modules", "module.py"),
+    os.path.join("opbench", "measure", "in_process.py"),
 )
 
 
 def serve(config: Startup) -> None:
     prepare_process(config["parent"])
-    session, pid = Session(config), os.getpid()
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:
-        for line in requests:
-            reply = _answer(session, line)
-            for stream in (sys.stdout, sys.stderr):
-                with suppress(Exception):  # A benchmark may have closed or replaced it.
-                    stream.flush()
-            if os.getpid() != pid:  # A benchmark forked, and the child came back here.
-                os._exit(0)
-            replies.write(encode_reply(reply))
-            replies.flush()
-    os._exit(0)
+        _Server(config, requests, replies).serve()
 
 
-def _answer(session: Session, line: bytes) -> Reply:
-    try:
-        return {"ok": session.answer(decode_request(line))}
-    except Skip as skip:
-        return {"skip": str(skip) or "skipped"}
-    except BaseException as error:  # Even sys.exit() costs only this result.
-        return {
-            "error": _describe(error),
-            "traceback": traceback.format_exc(limit=-20)[-4000:],
-            "bad_input": _on_one_line(str(error)) if isinstance(error, InputError) else None,
-            "is_fatal": devices.is_broken(),
-        }
+class _Server:
+    def __init__(self, config: Startup, requests: BinaryIO, replies: BinaryIO) -> None:
+        self._requests, self._replies, self._pid = requests, replies, os.getpid()
+        self._session = Session(config, self._pause)
+
+    def serve(self) -> Resume:
+        for line in self._requests:
+            try:
+                if isinstance(request := decode_request(line), Resume):
+                    return request
+                reply: Reply = {"ok": self._session.answer(request)}
+            except BaseException as error:  # Even sys.exit() costs only this result.
+                reply = reply_to_error(error)
+            self._send(reply)
+        os._exit(0)
+
+    def _pause(self, answer: object) -> Resume:
+        """Answers the current request early, and serves others until one resumes it.
+
+        What the paused code then returns is the answer to the request that resumed it.
+        """
+        self._send({"ok": answer})
+        return self.serve()
+
+    def _send(self, reply: Reply) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):  # A benchmark may have closed or replaced it.
+                stream.flush()
+        if os.getpid() != self._pid:  # A benchmark forked, and the child came back here.
+            os._exit(0)
+        self._replies.write(encode_reply(reply))
+        self._replies.flush()
+
+
+def reply_to_error(error: BaseException) -> Reply:
+    if isinstance(error, Skip):
+        return {"skip": str(error) or "skipped"}
+    return {
+        "error": _describe(error),
+        "traceback": "".join(traceback.format_exception(error, limit=-20))[-4000:],
+        "bad_input": _on_one_line(str(error)) if isinstance(error, InputError) else None,
+        "is_fatal": devices.is_broken(),
+    }
 
 
 def _on_one_line(text: str) -> str:

@@ -1,15 +1,17 @@
 """A worker's state, and its answer to each request."""
 
+import importlib.util
 import sys
 import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..suite.benchmark import Timed
 from ..suite.filters import Filter
-from ..suite.sources import BUNDLED
+from ..suite.sources import BUNDLED, PYTEST, pytest_choice
 from . import devices, exports, facts, hygiene, memory, mutation, protocol
 from .checking import Oracle
 from .examining import FirstCall
@@ -22,6 +24,9 @@ from .peak import peak_bytes
 from .provenance import provenance, user_files
 from .timing import DEVICE_WARM_UP_NS, WARM_UP_NS, Timer
 
+if TYPE_CHECKING:
+    from .pytests.plugin import Tests
+
 
 @dataclass
 class _Job:
@@ -32,17 +37,19 @@ class _Job:
 
 
 class Session:
-    def __init__(self, config: protocol.Startup) -> None:
+    def __init__(self, config: protocol.Duties, pause: protocol.Pause | None = None) -> None:
+        self._pause = pause
+        self._tests: Tests | None = None
         self._mode, self._imports = config["mode"], config["imports"]
         self._sweep_bytes = config["sweep_bytes"]
-        self._instances = Instances(config["threads"])
+        self.instances = Instances(config["threads"])
         self._jobs: dict[int, _Job] = {}
         self._oracle: Oracle | None = None
         self._first_call: FirstCall | None = None
         self._input_digests: dict[str, int | None] = {}
 
     def answer(self, request: protocol.Request[Any]) -> object:
-        instances = self._instances
+        instances = self.instances
         match request:
             case protocol.TakeSample(job, cpu, calls, lead_in):
                 return self._ready(job, cpu).timer.sample(calls, lead_in)
@@ -81,6 +88,12 @@ class Session:
                 self._jobs, self._oracle = {}, None
                 hygiene.return_memory()
                 devices.return_memory()
+            case protocol.Load(source) if source.startswith(PYTEST):
+                self._run_pytest(source)
+            case protocol.ListTests(keep) if self._tests:
+                return self._tests.listed(Filter(**keep))
+            case protocol.EnterTest(node_id) if self._tests:
+                return self._tests.run(node_id)
             case protocol.Load(source):
                 return self._load(source)
             case protocol.ListCases(key, keep):
@@ -93,8 +106,18 @@ class Session:
                 return user_files()
         return None
 
+    def _run_pytest(self, source: str) -> None:
+        """It returns only when the tests are ended, and serves the other requests meanwhile."""
+        if importlib.util.find_spec("pytest") is None:
+            raise InputError(f"--pytest needs pytest, which {sys.executable} does not have")
+        from .pytests.plugin import Tests
+
+        assert self._pause
+        self._tests = Tests(self.instances.adopt, self._pause)
+        self._tests.serve(pytest_choice(source), self._imports["root"])
+
     def _load(self, source: str) -> protocol.Loaded:
-        classes = self._instances.load(source)
+        classes = self.instances.load(source)
         listing = [each for each in classes if hasattr(each, "list_cases")]
         return {
             "operators": [describe(each) for each in classes if each not in listing],
@@ -103,7 +126,7 @@ class Session:
         }
 
     def _prepare(self, request: protocol.Prepare) -> protocol.Prepared:
-        case, instances = request.case, self._instances
+        case, instances = request.case, self.instances
         with hygiene.garbage_in_new_memory(request.is_compared):
             instance = instances.set_up(case)
             inputs, started = facts.inputs_of(instance), time.perf_counter()
@@ -143,15 +166,15 @@ class Session:
     def _reexamine(self, job: _Job, trusted: str | None, digest: int | None) -> protocol.Reexamined:
         has_decayed, fault = mutation.has_decayed(job.made, job.health), None
         if trusted:
-            oracle = partial(Oracle, self._instances, job.made.case, trusted, self._mode)
+            oracle = partial(Oracle, self.instances, job.made.case, trusted, self._mode)
             fault = fault_in_later_calls(
-                self._instances, job.made, job.inputs, digest, oracle, self._mode
+                self.instances, job.made, job.inputs, digest, oracle, self._mode
             )
             hygiene.unseed_everything()
         return {"fault": fault, "has_decayed": has_decayed}
 
     def _ready(self, number: int, cpu: int | None) -> _Job:
-        self._instances.enter(self._jobs[number].made)
+        self.instances.enter(self._jobs[number].made)
         hygiene.move_to(cpu)
         return self._jobs[number]
 

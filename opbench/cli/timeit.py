@@ -1,0 +1,98 @@
+"""`opbench timeit`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from ..atomic import writable_target
+from ..errors import InputError
+from ..thresholds import GATE_THRESHOLD
+from . import op_bench_options, options
+from .compare import deliver
+from .gate import parse_gate_options
+from .run import run_and_print
+
+_ONLY_FOR_A_GATE = (
+    *("head", "threshold", "strict", "budget"),
+    *("allow_skips", "allow_different_output", "no_build"),
+)
+_ONLY_FOR_A_RUN = ("processes", "rounds")
+
+
+@click.command("timeit", cls=op_bench_options.CommandWithSwitches)
+@click.argument("statements", metavar="STATEMENT...", nargs=-1, required=True)
+@click.option("-s", "--setup", metavar="CODE", multiple=True, help="Makes the inputs. Repeatable.")
+@options.set_option
+@click.option("--no-check", is_flag=True, help="The statements need not give the same output.")
+@click.option("--rtol", type=float, metavar="R", help="The relative tolerance of the check.")
+@click.option("--atol", type=float, metavar="A", help="The absolute tolerance of the check.")
+@options.worker_options
+@options.sampling_options
+@op_bench_options.compiling_options
+@click.option("--base", metavar="SIDE", help="Gate the statements against this side.")
+@options.head_option
+@options.verdict_options(GATE_THRESHOLD)
+@options.policy_options
+@options.optional_output
+@options.format_option(None)
+@click.pass_context
+def timeit_command(
+    context: click.Context,
+    /,
+    statements: tuple[str, ...],
+    setup: tuple[str, ...],
+    no_check: bool,
+    rtol: float | None,
+    atol: float | None,
+    output: Path | None,
+    format_name: str,
+    **given: Any,
+) -> int:
+    """Time Python statements against the first, or with --base, gate them.
+
+    torch, nn, F and np are imported as needed. For example:
+
+    opbench timeit -s 'x = torch.randn(512, 512)' 'x * x' 'x.square()'
+    """
+    from ..formats.writers import formats_for
+    from ..runner.statements import as_benchmark_file, names_of
+    from ..runner.timeit_options import given_tolerance
+
+    is_gate = given["base"] is not None
+    for name in _ONLY_FOR_A_RUN if is_gate else (*_ONLY_FOR_A_GATE, "base"):
+        del given[name]
+        if context.get_parameter_source(name) != ParameterSource.DEFAULT:
+            relation = "cannot be used with" if is_gate else "needs"
+            raise InputError(f"--{name.replace('_', '-')} {relation} --base")
+    if format_name not in (formats := formats_for("comparison" if is_gate else "report")):
+        raise InputError(f"--format must be one of {', '.join(formats)} here")
+    with as_benchmark_file(setup, statements, not no_check, given_tolerance(rtol, atol)) as file:
+        if not is_gate:
+            baseline = names_of(statements)[0] if len(statements) > 1 else None
+            return run_and_print((file,), output, format_name, given | {"baseline": baseline})
+        words = [f"--setup={code}" for code in setup]
+        words += [f"--{k}={v}" for k, v in (("rtol", rtol), ("atol", atol)) if v is not None]
+        words += ["--no-check"] if no_check else []
+        own_words = shlex.join([*words, "--", *statements])
+        return _gate(file, own_words, output, format_name, given)
+
+
+def _gate(
+    file: Path, own_words: str, output: Path | None, format_name: str, given: dict[str, Any]
+) -> int:
+    from ..gate.run_gate import GateFiles, run_gate
+    from .progress import ConsoleListener
+
+    if output:
+        writable_target(output)
+    parsed = replace(parse_gate_options(paths=(file,), **given), timeit_words=own_words)
+    with ConsoleListener() as listener:
+        comparison = run_gate(parsed, files := GateFiles(output), listener)
+    code = deliver(comparison, format_name)
+    for unsaved in files.errors:
+        raise unsaved
+    return code

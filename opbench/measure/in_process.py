@@ -1,0 +1,82 @@
+"""A worker that is the caller's own process, for objects that cannot leave it."""
+
+import gc
+import importlib
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ..suite.benchmark import Benchmark
+from ..suite.filters import ACCELERATORS
+from ..worker import protocol
+from ..worker.serve import reply_to_error
+from ..worker.session import Session
+from .codebase import Codebase
+from .process import Worker, answer_in
+from .settings import Settings
+
+
+class InProcessWorker(Worker):
+    """It cannot be timed out or replaced, and a crash takes the caller with it."""
+
+    def __init__(self, benchmark: type[Benchmark], source: str, settings: Settings) -> None:
+        super().__init__(Codebase(), settings)
+        self._session = Session(self.duties())
+        self._session.instances.adopt(benchmark)
+        self.sources.add(source)
+
+    def ask(self, request: protocol.Request[protocol.Answer], grace: float = 0) -> protocol.Answer:
+        if isinstance(request, protocol.WarmUp | protocol.TakeSample):
+            # A thread that started meanwhile would stay on that one CPU for good.
+            request = replace(request, cpu=None)
+        try:
+            reply: protocol.Reply = {"ok": self._session.answer(request)}
+        except Exception as error:
+            reply = reply_to_error(error)
+        answer: protocol.Answer = answer_in(reply)
+        return answer
+
+    @property
+    def is_running(self) -> bool:
+        return True
+
+
+@contextmanager
+def borrowed_process(threads: int) -> Iterator[None]:
+    """Puts back all that a worker changes in its process."""
+    with ExitStack() as stack:
+        stack.callback(gc.enable if gc.isenabled() else gc.disable)
+        stack.callback(_remove_finders_of_the_worker)
+        stack.callback(random.setstate, random.getstate())
+        if "numpy" in sys.modules:
+            generator = importlib.import_module("numpy.random")
+            stack.callback(generator.set_state, generator.get_state(legacy=False))
+        if kernels := sys.modules.get("opbench.kernels._native"):
+            stack.callback(kernels.set_num_threads, kernels.num_threads())
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            _keep_generators(torch, stack)
+        stack.enter_context(threadpool_limits(threads, "blas"))
+        yield
+
+
+def _keep_generators(torch: Any, stack: ExitStack) -> None:
+    stack.callback(torch.set_rng_state, torch.get_rng_state())
+    for kind in ACCELERATORS:
+        module: Any = getattr(torch, kind, None)
+        if getattr(module, "is_initialized", bool)() and hasattr(module, "get_rng_state_all"):
+            stack.callback(module.set_rng_state_all, module.get_rng_state_all())
+    if torch.backends.mps.is_available():
+        stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+    # This runs first. A device that starts later takes the last seed that was set.
+    stack.callback(torch.manual_seed, torch.initial_seed())
+
+
+def _remove_finders_of_the_worker() -> None:
+    own = "opbench.worker.global_state"
+    sys.meta_path[:] = [finder for finder in sys.meta_path if type(finder).__module__ != own]

@@ -1,0 +1,54 @@
+"""Writes the statements of `opbench timeit` as a benchmark file, which any command can run."""
+
+import ast
+import tempfile
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+from ..suite.case import GivenTolerance
+from .timeit_options import OPERATOR, distinct_names
+
+
+def names_of(statements: Sequence[str]) -> list[str]:
+    lines = ([line.strip() for line in text.strip().splitlines()] for text in statements)
+    return distinct_names(map("; ".join, lines))
+
+
+@contextmanager
+def as_benchmark_file(
+    setup: Sequence[str],
+    statements: Sequence[str],
+    is_checked: bool,
+    tolerance: GivenTolerance | None,
+) -> Iterator[Path]:
+    texts = [_valid(text, "the statement") for text in statements]
+    if not all(ast.parse(text).body for text in texts):
+        raise InputError("a statement is empty")
+    arguments = {
+        "name": OPERATOR,
+        "setup": _valid("\n".join(setup), "--setup"),
+        "statements": dict(zip(names_of(texts), texts, strict=True)),
+        "is_checked": is_checked,
+        "tolerance": tolerance,
+    }
+    with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
+        file = Path(folder, "opbench_statements.py").resolve()
+        file.write_text(
+            "from opbench.worker.statements import register_statements\n"
+            f"register_statements(file=__file__, **{arguments!a})\n"
+        )
+        yield file
+
+
+def _valid(text: str, what: str) -> str:
+    text = textwrap.dedent(text).strip()
+    try:
+        compile(text, what, "exec")
+    except (SyntaxError, ValueError) as error:
+        shown = getattr(error, "text", None) or text
+        cause = getattr(error, "msg", error)
+        raise InputError(f"{what} is not valid Python: {cause}: {shown.strip():.200}") from None
+    return text

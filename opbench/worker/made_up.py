@@ -1,0 +1,42 @@
+"""Makes a benchmark class for code that came without one: callables, statements or a test."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ..suite.benchmark import Benchmark, variant
+from ..suite.case import GivenTolerance
+from .outputs import assert_matches
+from .tolerance import Tolerance
+
+_RESERVED = ("setup", "check", "bytes_moved", "flops", "take_inputs")
+
+
+class Checking(NamedTuple):
+    """How the other variants are checked against the first."""
+
+    tolerance: GivenTolerance | None
+    remedy: str  # It tells the user of a wrong variant how to loosen the check.
+
+
+def class_with_variants(
+    name: str,
+    base: type[Benchmark],
+    makers: Mapping[str, Callable[[Any], object]],
+    checking: Checking | None = None,
+    **members: object,
+) -> type[Benchmark]:
+    """Each maker takes an instance, and returns the callable to time."""
+    for index, (label, maker) in enumerate(makers.items()):
+        members[f"_variant_{index}"] = variant(name=label)(lambda self, make=maker: make(self))
+    members["_opbench_reference"] = next(iter(makers)) if checking else None
+    if checking:
+        members["_opbench_remedy"] = checking.remedy
+    if checking and checking.tolerance:
+        tolerance = Tolerance(checking.tolerance)
+        members["check"] = lambda _, __, ours, theirs: assert_matches(ours, theirs, tolerance)
+    return type(name, (base,), members)
+
+
+def attribute_for(variable: str) -> str:
+    """A user's variable must not hide a method of the benchmark that holds it."""
+    return f"{variable}_" if variable in _RESERVED else variable

@@ -1,0 +1,86 @@
+"""The benchmark of `opbench timeit`: statements as variants, after some code for setting up."""
+
+import ast
+import importlib
+import types
+from collections.abc import Callable
+from typing import Any
+
+from ..suite.benchmark import Benchmark
+from ..suite.case import GivenTolerance
+from ..suite.registry import register
+from .made_up import Checking, attribute_for, class_with_variants
+
+_IMPORTED_AS_NEEDED = {
+    "torch": "torch",
+    "nn": "torch.nn",
+    "F": "torch.nn.functional",
+    "np": "numpy",
+    "numpy": "numpy",
+}
+_REMEDY = "To accept it, give --rtol and --atol, or --no-check"
+_SETUP_FILE, _STATEMENT_FILE = "<setup>", "<statement>"
+
+
+def register_statements(
+    name: str,
+    file: str,
+    setup: str,
+    statements: dict[str, str],
+    is_checked: bool,
+    tolerance: GivenTolerance | None,
+) -> None:
+    modules = _modules_for([setup, *statements.values()])
+    setup_code = compile(setup, _SETUP_FILE, "exec")
+
+    class Statements(Benchmark):
+        __slots__ = ("_scope",)  # It is not one of the inputs, which are the other attributes.
+
+        def setup(self, **params: Any) -> None:
+            self._scope = scope = {"__name__": "__timeit__", **modules, **params}
+            exec(setup_code, scope)
+            vars(self).update({attribute_for(k): v for k, v in scope.items() if _is_input(k, v)})
+
+        def _opbench_rebind(self, attribute: str, value: object) -> None:
+            vars(self)[attribute] = value
+            self._scope[attribute if attribute in self._scope else attribute[:-1]] = value
+
+    makers = {
+        label: lambda instance, text=text: _function_of(text, instance._scope)
+        for label, text in statements.items()
+    }
+    checking = Checking(tolerance, _REMEDY) if is_checked else None
+    register(class_with_variants(name, Statements, makers, checking, _opbench_file=file))
+
+
+def _names_in(text: str) -> list[ast.Name]:
+    return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)]
+
+
+def _modules_for(texts: list[str]) -> dict[str, types.ModuleType]:
+    """A name that the code assigns to, as in `F = 3`, is the user's own."""
+    names = [node for text in texts for node in _names_in(text)]
+    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    wanted = {node.id for node in names} - assigned
+    return {k: importlib.import_module(v) for k, v in _IMPORTED_AS_NEEDED.items() if k in wanted}
+
+
+def _is_input(name: str, value: object) -> bool:
+    return not name.startswith("__") and not isinstance(value, types.ModuleType | type)
+
+
+def _function_of(text: str, scope: dict[str, Any]) -> Callable[[], object]:
+    """It returns the value of its last line. Every call starts from the setup's variables."""
+    body = ast.parse(text, _STATEMENT_FILE).body
+    match last := body[-1]:
+        case ast.Expr(value):
+            body[-1] = ast.copy_location(ast.Return(value), last)
+        case ast.Assign([ast.Name(target)]) | ast.AugAssign(ast.Name(target)):
+            body.append(ast.copy_location(ast.Return(ast.Name(target, ast.Load())), last))
+    assigned = {node.id for node in _names_in(text) if isinstance(node.ctx, ast.Store)}
+    defaults = ", ".join(f"{name}={name}" for name in sorted(assigned & scope.keys()))
+    module = ast.parse(f"def statement({defaults}): pass")
+    module.body[0].body = body  # type: ignore[attr-defined]
+    defined: dict[str, Callable[[], object]] = {}
+    exec(compile(ast.fix_missing_locations(module), _STATEMENT_FILE, "exec"), scope, defined)
+    return defined["statement"]
