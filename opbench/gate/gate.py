@@ -16,6 +16,7 @@ from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.plan import Finder, make_plans
+from ..measure.pytests import fitted
 from ..measure.sampler import Crew, Sampler, Slot, case_in, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
@@ -123,7 +124,7 @@ class Gate:
             _require_no_leak(side, plan.leak)
             for file, reason in plan.broken.items():
                 self._notes.append(f"{side.label} cannot import {file}: {reason}")
-        if not selection.paths and self._runs_the_same_files():
+        if not (selection.paths or selection.pytest) and self._runs_the_same_files():
             raise InputError(
                 "both sides would run the same bundled benchmarks; give a PATH to yours"
             )
@@ -164,6 +165,7 @@ class Gate:
     ) -> Iterator[Trial]:
         trial_of = {trial.slot: trial for trial in trials}
         cases = (list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key))
+        schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
                 _require_no_leak(side, add_provenance(header.environment, crew[0]))

@@ -3,7 +3,7 @@
 from ..measure.jobs import Job
 from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew
-from ..measure.steps import grace_for
+from ..measure.steps import grace_for, require
 from ..worker.checking import PASSED, unchecked
 from ..worker.protocol import Checked, Export, JudgeExport
 
@@ -40,11 +40,11 @@ def _judged(job: Job, worker: Worker, base: Job, judge: Worker) -> Checked:
     """Base's tolerance and `check` apply, so that a change cannot widen its own."""
     assert job.variant and base.variant
     try:
-        worker.require(job.case.operator.source)
+        require(job, worker)
         packed = worker.ask(Export(job.case.for_worker(), job.variant), grace_for(worker))
         reference = base.case.operator.reference
         trusted = reference if base.check == "passed" and base.variant != reference else None
-        judge.require(base.case.operator.source)
+        require(base, judge)
         request = JudgeExport(base.case.for_worker(), base.variant, trusted, packed)
         return judge.ask(request, grace_for(judge))
     finally:

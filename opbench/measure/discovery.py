@@ -9,10 +9,13 @@ from ..suite.catalogue import Catalogue, Listing, Operator, OperatorSpec
 from ..suite.selection import Selection
 from ..suite.sources import find_sources
 from ..worker.protocol import ListCases, Load
+from . import pytests
 from .process import IMPORT_GRACE, Failure, Worker
 
 
 def discover(worker: Worker, selection: Selection) -> Catalogue:
+    if selection.pytest:
+        return pytests.collect(worker, selection)
     catalogue = Catalogue()
     listing: dict[str, tuple[str, str]] = {}  # a class that lists its cases: source and file
     for source in find_sources(selection.paths):

@@ -61,6 +61,7 @@ class Job:
     detail: str = ""
     printed: str = ""
     prepared: protocol.Prepared | None = None
+    test_outcome: protocol.TestOutcome | None = None
     peak_bytes: int | None = None
     limit_us: float | None = None
     call_us: float = 0  # the warm-up's estimate
@@ -123,6 +124,9 @@ class Job:
             method=own_method(self.restores, self.is_on_device),
             changed_inputs=self.changed_inputs,
         )
+        if outcome := self.test_outcome:
+            result.group, result.extra_info = outcome["group"], outcome["extra_info"]
+            result.check = "failed" if self.status == "wrong" else result.check
         result.warnings = list(self._warnings(result)) if self.is_alive else []
         return result
 

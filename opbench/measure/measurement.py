@@ -18,6 +18,7 @@ from .listener import Listener
 from .options import as_request
 from .plan import Finder, make_plans
 from .process import Failure
+from .pytests import fitted
 from .sampler import Crew, Sampler, Slot, crews_for
 from .settings import Settings
 
@@ -35,7 +36,7 @@ class Measurement:
         self.header, self.import_failures = plan.header, plan.import_failures
         self.suite, self.cases = plan.suite, plan.cases
         self.header.request = as_request(selection, settings)
-        self._schedule = settings.schedule()
+        self._schedule = fitted(settings.schedule(), self.cases)
         for file, reason in plan.broken.items():
             listener.warn(f"cannot import {file}: {reason}")
         if namesake := next((case for case in self.cases if case.namesake > 1), None):

@@ -15,6 +15,7 @@ from .discovery import discover
 from .environment import add_provenance, describe_environment
 from .listener import Listener
 from .process import Worker
+from .pytests import with_skipped_tests
 
 
 class Finder(NamedTuple):
@@ -44,7 +45,7 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         with finder.around_configs():
             own = finder.selection or Selection()
             suites.append(read_suite(catalogue, own, listener.warn))
-    whole = select_cases(suites, selection)
+    whole = with_skipped_tests(select_cases(suites, selection), catalogues)
     shard = selection.shard
     shards = (
         Shards(of=shard.of, numbers=[shard.number], suite=fingerprint(whole)) if shard else None

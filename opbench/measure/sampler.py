@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 
 from ..suite.case import Case
 from ..worker.protocol import AskFreeDeviceShare, Release, TakeSample
-from . import steps
+from . import pytests, steps
 from .codebase import Codebase
 from .discovery import load_together
 from .jobs import Job, Series
@@ -29,12 +29,12 @@ _LEAST_FREE_ON_DEVICE = 0.5
 @contextmanager
 def crews_for(codebases: Sequence[Codebase], settings: Settings, size: int) -> Iterator[list[Crew]]:
     crews = [[Worker(each, settings) for _ in range(size)] for each in codebases]
-    try:
+    with ExitStack() as stack:
+        for worker in chain(*crews):
+            stack.callback(worker.stop)
         yield crews
-    finally:
-        for crew in crews:
-            for worker in crew:
-                worker.stop()
+        for worker in chain(*crews):
+            pytests.end(worker)
 
 
 class Sampler:
@@ -57,6 +57,7 @@ class Sampler:
         while group := self._next_group(cases):
             while not (self._sample(group) and self._look_back(group, with_peaks)):
                 self._make_resident(group)
+            self._finish_tests(group)
             for worker in self._workers:
                 self._release(worker)
             self._no_reference.clear()
@@ -86,7 +87,7 @@ class Sampler:
             grown = max(w.memory() - was for w, was in zip(self._workers, before, strict=True))
             is_full = grown >= self._settings.group_memory * MIB or len(group) >= 1000
             is_long = self._seconds(group) >= self._schedule.longest_group
-            if is_full or is_long or self._is_device_full(slots):
+            if is_full or is_long or case.operator.is_test or self._is_device_full(slots):
                 break
         return group
 
@@ -137,6 +138,14 @@ class Sampler:
         # A check that ended the worker took the other jobs' instances, and their checks, with it.
         unchecked = (job for slot in group for job in _alive(slot) if job.examined)
         return is_sound and all(job.is_reexamined for job in unchecked)
+
+    def _finish_tests(self, group: list[Slot]) -> None:
+        for index, job, worker in (turn for slot in group for turn in self._turns(slot)):
+            if worker.test:
+                with steps.working_on(job, worker):
+                    pytests.finish(job, worker, index)
+        for worker in self._workers:
+            pytests.abandon(worker)
 
     def _is_device_full(self, slots: list[Slot]) -> bool:
         """All the workers share one card, and half of it is left for the next case."""

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 
 from ..worker import protocol
+from . import pytests
 from .jobs import Job
 from .process import IMPORT_GRACE, Failure, Worker
 
@@ -27,12 +28,20 @@ def working_on(job: Job, worker: Worker, keeps_prints: bool = False) -> Iterator
     job.seconds += time.monotonic() - started
 
 
+def require(job: Job, worker: Worker) -> None:
+    """Gives the worker the class of the job's case."""
+    if job.case.operator.is_test:
+        pytests.enter(job, worker)
+    else:
+        worker.require(job.case.operator.source)
+
+
 def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
     """Sets a new job up and looks into its first call. Returns whether it is ready to warm up."""
     with working_on(job, worker, keeps_prints=True):
-        worker.require(job.case.operator.source)
+        require(job, worker)
         why_unchecked = _get_expected(job, worker, no_reference)
-        worker.require(job.case.operator.source)  # The reference may have ended the process.
+        require(job, worker)  # The reference may have ended the process.
         is_in_gate = worker.codebase.root is not None
         _prepare(job, worker, is_first=True, is_compared=is_in_gate or not why_unchecked)
         if is_in_gate:
@@ -53,7 +62,7 @@ def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
 def make_resident(job: Job, worker: Worker, cpu: int | None, is_prepared: bool) -> None:
     with working_on(job, worker, keeps_prints=True):
         if not is_prepared:
-            worker.require(job.case.operator.source)
+            require(job, worker)
             _prepare(job, worker)
         worker.jobs.add(job.number)
         least_calls = worker.settings.warmup_iterations or 0
@@ -121,6 +130,8 @@ def _prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool
 def _get_expected(job: Job, worker: Worker, no_reference: NoReference) -> str | None:
     """Returns why there is nothing to check against, if so."""
     case, trusted = job.case, trusted_variant(job, worker)
+    if trusted is None and case.operator.is_test:
+        return "only the test's own assertions check it"
     if trusted is None:
         return "there is no reference variant"
     if worker.settings.mode == "eager" and len(case.operator.variants) == 1:

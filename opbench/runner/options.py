@@ -34,6 +34,8 @@ def parse_run_options(
     cluster, shards = rest.pop("cluster", None), rest.pop("shards", None)
     if shards is not None and cluster is None:
         raise InputError("--shards is for --cluster; to run one shard here, give --shard I/N")
+    if cluster is not None and rest.get("pytest"):
+        raise InputError("--pytest does not run on a cluster; give each machine a --shard I/N")
     resumption = None
     if "resume" in rest:
         resumption = Resumption(resumed := Path(rest.pop("resume")))

@@ -49,6 +49,7 @@ class Operator:
     takes_any: bool = False
     declares_bytes: bool = False
     class_key: str | None = None  # the worker's name for the class, if that is not `name`
+    is_test: bool = False  # Its cases are pytest tests, and their names are node ids.
 
     def accepts(self, parameter: str) -> bool:
         return self.takes_any or parameter in self.parameters
@@ -70,6 +71,7 @@ class Catalogue:
     operators: dict[str, Operator] = field(default_factory=dict)
     listings: list[Listing] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)  # file: why it cannot be imported
+    skipped: dict[str, str] = field(default_factory=dict)  # pytest skipped these files whole.
     elsewhere: set[str] = field(default_factory=set)  # in a gate, the other side's operators
     bundled_configs: Path | None = None
 

@@ -1,4 +1,4 @@
-"""Cases from classes that list their own, as operator_benchmark's do."""
+"""Cases that a worker lists: those of operator_benchmark's classes, and pytest tests."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -7,7 +7,11 @@ from typing import Any
 from .case import Case, params_key
 from .catalogue import ListedCase, Listing, Operator
 
-VARIANT = "torch"
+TEST_CLASS, TEST_VARIANT = "pytest", "benchmark"
+
+
+def variant_of(listing: Listing) -> str:
+    return TEST_VARIANT if listing.key == TEST_CLASS else "torch"
 
 
 def listed_cases(listings: list[Listing]) -> list[Case]:
@@ -17,7 +21,7 @@ def listed_cases(listings: list[Listing]) -> list[Case]:
     for listing in listings:
         for found in listing.cases:
             shared = (found["operator"], params_key(found["params"]), found["direction"])
-            code = (found["code"], found["arguments"]["config"])
+            code = (found["code"], found["arguments"].get("config"))
             if code not in codes[shared]:
                 codes[shared].append(code)
             case = replace(_case(listing, found), namesake=codes[shared].index(code) + 1)
@@ -28,12 +32,17 @@ def listed_cases(listings: list[Listing]) -> list[Case]:
 
 def _case(listing: Listing, found: ListedCase) -> Case:
     operator = Operator(
-        found["operator"], listing.source, listing.file, {VARIANT: True}, class_key=listing.key
+        found["operator"],
+        listing.source,
+        listing.file,
+        {variant_of(listing): True},
+        class_key=listing.key,
+        is_test=listing.key == TEST_CLASS,
     )
     return Case(
         operator,
         found["params"],
-        (VARIANT,),
+        tuple(operator.variants),
         tuple(found["tags"]),
         direction=found["direction"],
         own_name=found["name"],

@@ -10,8 +10,9 @@ from .case import Case, CaseKey, with_variant
 from .catalogue import Catalogue, Operator
 from .configs import read_configs
 from .filters import EVERY_TAG, Filter
-from .listed import VARIANT, listed_cases
+from .listed import listed_cases, variant_of
 from .shards import Shard
+from .sources import holds_pytest_benchmarks
 from .yaml_nodes import Node, parse_yaml
 
 
@@ -26,6 +27,14 @@ class Selection:
     shard: Shard | None = None
     thread_counts: tuple[int, ...] = ()  # It is empty unless there are several.
     baseline: str | None = None
+    pytest: bool = False
+    keyword: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.keyword is not None and not self.pytest:
+            raise InputError("-k chooses among pytest tests, so it needs --pytest")
+        if self.pytest and (self.config or self.set):
+            raise InputError("pytest tests have parameters of their own; drop --config and --set")
 
 
 @dataclass(frozen=True)
@@ -105,7 +114,7 @@ def _require_known(noun: str, given: Iterable[str], valid: Iterable[str]) -> Non
 def _check_names(suites: list[Suite], selection: Selection, overrides: dict[str, Node]) -> None:
     _check_operators(suites, selection)
     operators = [operator for suite in suites for operator in suite.operators]
-    listed = [VARIANT for suite in suites if suite.catalogue.listings]
+    listed = [variant_of(each) for suite in suites for each in suite.catalogue.listings]
     variants = [*(name for op in operators for name in op.variants), *listed]
     _require_known("variant", selection.variants, variants)
     _require_known("variant", filter(None, [selection.baseline]), variants)
@@ -121,14 +130,24 @@ def _check_operators(suites: list[Suite], selection: Selection) -> None:
     catalogues = [suite.catalogue for suite in suites]
     available = [name for catalogue in catalogues for name in catalogue.operator_names()]
     broken = [f"{file}: {why}" for each in catalogues for file, why in each.broken.items()]
+    if selection.pytest and not available:
+        raise InputError(f"cannot import {broken[0]}" if broken else _no_test(catalogues, selection))
     if not any(each.operators or each.listings for each in catalogues):
         shown = ", ".join(map(str, selection.paths))
+        if holds_pytest_benchmarks(selection.paths):
+            raise InputError(f"{shown} holds pytest-benchmark tests; to measure them, add --pytest")
         nothing = f"no class is marked @opbench.register in {shown}, and no op_bench test is made"
         raise InputError(f"cannot import {broken[0]}" if broken else nothing)
     for name in selection.filter.operators:
         if name not in available:
             doubt = f" Also, cannot import {broken[0]}" if broken else ""
             raise InputError(unknown("operator", name, available) + doubt)
+
+
+def _no_test(catalogues: list[Catalogue], selection: Selection) -> str:
+    matching = f" and matches -k {selection.keyword!r}" if selection.keyword else ""
+    skipped = [f"; it skipped {k}: {v}" for each in catalogues for k, v in each.skipped.items()]
+    return f"pytest found no test that uses the benchmark fixture{matching}{''.join(skipped[:1])}"
 
 
 def _check_tags(tagged: list[tuple[str, Sequence[str]]], keep: Filter) -> None:

@@ -1,17 +1,46 @@
 """Finds the benchmark files under the paths a user gave."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypedDict
 
 from ..errors import InputError
 
 BUNDLED = "opbench.benchmarks"
 SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
+PYTEST = "pytest:"  # The rest of such a source is a PytestChoice, as JSON.
 
+_USES_THE_FIXTURE = re.compile(rb"def test\w*\([^)]*\bbenchmark\b")
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
+
+
+class PytestChoice(TypedDict):
+    paths: list[str]
+    keyword: str | None
+
+
+def pytest_source(paths: Sequence[Path], keyword: str | None) -> str:
+    for path in paths:
+        if not path.exists():
+            hint = "; to choose tests, use -k or --test-name" if "::" in str(path) else ""
+            raise InputError(f"{path}: no such file or folder{hint}")
+    choice: PytestChoice = {"paths": [str(it.resolve()) for it in paths], "keyword": keyword}
+    return PYTEST + json.dumps(choice)
+
+
+def pytest_choice(source: str) -> PytestChoice:
+    choice: PytestChoice = json.loads(source.removeprefix(PYTEST))
+    return choice
+
+
+def holds_pytest_benchmarks(paths: Sequence[Path]) -> bool:
+    files = (file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
+    readable = (file for file in files if file.suffix == ".py" and os.access(file, os.R_OK))
+    return any(_USES_THE_FIXTURE.search(file.read_bytes()) for file in readable)
 
 
 def find_sources(paths: Sequence[Path]) -> list[str]:

@@ -1,0 +1,150 @@
+"""The `benchmark` fixture, with the interface of pytest-benchmark's."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NoReturn
+
+import pytest
+
+from ...suite.benchmark import Benchmark, Timed
+from ...suite.listed import TEST_CLASS, TEST_VARIANT
+from ..live import Arguments, Live, SharedInputs, variables_of
+from ..made_up import class_with_variants
+
+Function = Callable[..., Any]
+# It pauses the test while the class is measured, and returns the samples in seconds.
+Measure = Callable[[type[Benchmark]], list[float]]
+
+
+@dataclass
+class Stats:
+    """Tests read these as `stats["mean"]` or as `stats.stats.mean`."""
+
+    data: list[float]
+    rounds: int
+    min: float
+    max: float
+    mean: float
+    median: float
+    stddev: float
+    total: float
+    ops: float
+
+    @classmethod
+    def of(cls, seconds: list[float]) -> "Stats":
+        mean, ends = statistics.fmean(seconds), (min(seconds), max(seconds))
+        middle, spread = statistics.median(seconds), statistics.pstdev(seconds)
+        return cls(seconds, len(seconds), *ends, mean, middle, spread, sum(seconds), 1 / mean)
+
+    @property
+    def stats(self) -> "Stats":
+        return self
+
+    def __getitem__(self, name: str) -> Any:
+        return asdict(self)[name]
+
+    def get(self, name: str, default: object = None) -> Any:
+        return asdict(self).get(name, default)
+
+
+class BenchmarkFixture:
+    enabled, disabled, skipped = True, False, False
+
+    def __init__(self, item: pytest.Item, measure: Measure) -> None:
+        self._measure, self._is_used = measure, False
+        self._test_module = getattr(getattr(item, "module", None), "__name__", None)
+        self.name, self.fullname, self.group = item.name, item.nodeid, group_of(item)
+        spec = getattr(item, "callspec", None)
+        self.param, self.params = (spec.id, spec.params) if spec else (None, None)
+        self.extra_info: dict[str, Any] = {}
+        self.stats: Stats | None = None
+
+    def __call__(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = Arguments(function, args, kwargs)
+        # A library's globals are its own state, and not the test's inputs.
+        is_the_tests = getattr(function, "__module__", None) == self._test_module
+        shared = SharedInputs([*arguments.held, *variables_of(function, is_the_tests)])
+        return self._run(lambda: Timed(arguments.bound_to(function)), shared)
+
+    def pedantic(
+        self,
+        target: Function,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        setup: Function | None = None,
+        teardown: Function | None = None,
+        rounds: int = 1,
+        warmup_rounds: int = 0,
+        iterations: int = 1,
+    ) -> Any:
+        """The sampler decides how many calls to make, so the three counts are not used."""
+        if setup is None and teardown is None:
+            return self(target, *args, **(kwargs or {}))
+        each = _EachRound(target, args, kwargs or {}, setup, teardown)
+        try:
+            return self._run(lambda: Timed(each.call, reset=each.reset), SharedInputs([]))
+        finally:
+            each.tear_down()
+
+    def weave(self, *_: object, **__: object) -> NoReturn:
+        pytest.skip("opbench does not support benchmark.weave")
+
+    patch = weave
+
+    def _run(self, make: Callable[[], Timed], shared: SharedInputs) -> Any:
+        if self._is_used:
+            raise RuntimeError("a test can use the benchmark fixture only once")
+        self._is_used = True
+        _call(make())  # If it raises, the test sees that, as it would under pytest.
+        makers = {TEST_VARIANT: lambda _: make()}
+        seconds = self._measure(class_with_variants(TEST_CLASS, Live, makers, _shared=shared))
+        self.stats = Stats.of([max(each, 1e-12) for each in seconds])
+        return _call(make())
+
+
+def _call(timed: Timed) -> Any:
+    if timed.reset:
+        timed.reset()
+    return timed.call()
+
+
+class _EachRound:
+    """Runs `setup` before every call, and `teardown` after it, both untimed."""
+
+    def __init__(
+        self,
+        target: Function,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        setup: Function | None,
+        teardown: Function | None,
+    ) -> None:
+        self._target, self._setup, self._teardown = target, setup, teardown
+        self._given = self._args, self._kwargs = args, kwargs
+        self._is_ready = self._was_called = False
+
+    def call(self) -> Any:
+        self._was_called = True
+        return self._target(*self._args, **self._kwargs)
+
+    def reset(self) -> None:
+        self.tear_down()
+        if not self._is_ready:
+            made = self._setup() if self._setup else None
+            if made and any(self._given):
+                raise TypeError("give args and kwargs, or a setup that returns them, but not both")
+            self._args, self._kwargs = made or self._given
+            self._is_ready = True
+
+    def tear_down(self) -> None:
+        if self._was_called:
+            self._is_ready = self._was_called = False
+            if self._teardown:
+                self._teardown(*self._args, **self._kwargs)
+
+
+def group_of(item: pytest.Item) -> str | None:
+    marker = item.get_closest_marker("benchmark")
+    group = marker.kwargs.get("group") if marker else None
+    return None if group is None else str(group)
