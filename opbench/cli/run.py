@@ -131,7 +131,7 @@ def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
 
     with (
         ConsoleListener() as listener,
-        start_measurement(*split_options(paths, given), listener) as run,
+        start_measurement(*split_options(paths, given), listener, only_lists=True) as run,
     ):
         cases = [case for case in run.cases if case.can_run]
     if not cases:

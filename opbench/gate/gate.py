@@ -113,7 +113,7 @@ class Gate:
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         finders = [
-            Finder(crew[0], side.selection, partial(blamed_on_head, side is self._sides[1]))
+            Finder(crew, side.selection, partial(blamed_on_head, side is self._sides[1]))
             for side, crew in zip(self._sides, crews, strict=True)
         ]
         plans = make_plans(finders, selection, self._listener)

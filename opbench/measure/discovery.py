@@ -1,6 +1,7 @@
 """Has workers import benchmark files, so that the controller never does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,19 +9,20 @@ from ..errors import InputError
 from ..suite.catalogue import Catalogue, Listing, Operator, OperatorSpec
 from ..suite.selection import Selection
 from ..suite.sources import find_sources
-from ..worker.protocol import ListCases, Load
+from ..worker.protocol import ListCases
 from . import pytests
 from .process import IMPORT_GRACE, Failure, Worker
 
 
-def discover(worker: Worker, selection: Selection) -> Catalogue:
+def discover(worker: Worker, selection: Selection, others: Sequence[Worker] = ()) -> Catalogue:
+    """If there is only one source, the `others` are sure to need it, and import it meanwhile."""
     if selection.pytest:
-        return pytests.collect(worker, selection)
+        return pytests.collect(worker, selection, others)
     catalogue = Catalogue()
     listing: dict[str, tuple[str, str]] = {}  # a class that lists its cases: source and file
-    for source in find_sources(selection.paths):
+    for source in (sources := find_sources(selection.paths)):
         try:
-            found = worker.load(source)
+            found = worker.load(source, others if len(sources) == 1 else ())
         except Failure as failure:
             catalogue.broken[source] = _explained(failure, worker)
             continue
@@ -45,14 +47,9 @@ def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
     """Imports in all workers at once, since nothing is being timed. Failures show up later."""
     workers = list(workers)
     for source in sources:
-        lacking = [worker for worker in workers if source not in worker.sources]
-        for worker in lacking:
-            worker.send(Load(source))
-        for worker in lacking:
-            try:
-                worker.finish_loading(source)
-            except Failure:
-                continue
+        if lacking := [worker for worker in workers if source not in worker.sources]:
+            with suppress(Failure):
+                lacking[0].load(source, lacking[1:])
 
 
 def _add_operators(catalogue: Catalogue, source: str, descriptions: list[OperatorSpec]) -> None:

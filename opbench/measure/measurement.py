@@ -29,10 +29,10 @@ class Measurement:
     """The cases are chosen on construction; `groups` measures them."""
 
     def __init__(
-        self, crew: Crew, selection: Selection, settings: Settings, listener: Listener
+        self, crew: Crew, selection: Selection, settings: Settings, listener: Listener, only_lists: bool
     ) -> None:
         self._crew, self.settings, self._listener = crew, settings, listener
-        (plan,) = make_plans([Finder(crew[0], selection)], selection, listener)
+        (plan,) = make_plans([Finder(crew[:1] if only_lists else crew, selection)], selection, listener)
         self.header, self.import_failures = plan.header, plan.import_failures
         self.suite, self.cases = plan.suite, plan.cases
         self.header.request = as_request(selection, settings)
@@ -97,10 +97,10 @@ class Measurement:
 
 @contextmanager
 def start_measurement(
-    selection: Selection, settings: Settings, listener: Listener
+    selection: Selection, settings: Settings, listener: Listener, only_lists: bool = False
 ) -> Iterator[Measurement]:
     with crews_for([Codebase()], settings, settings.processes) as (crew,):
-        yield Measurement(crew, selection, settings, listener)
+        yield Measurement(crew, selection, settings, listener, only_lists)
 
 
 def _has_limit(case: Case) -> bool:

@@ -21,7 +21,7 @@ from .pytests import with_skipped_tests
 class Finder(NamedTuple):
     """How one side's benchmarks are found."""
 
-    worker: Worker
+    crew: Sequence[Worker]  # The first worker lists the cases, and the others get ready.
     selection: Selection | None  # It has the side's own paths, and is None if none exists there.
     around_configs: Callable[[], AbstractContextManager[None]] = nullcontext
 
@@ -37,7 +37,9 @@ class Plan:
 
 
 def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listener) -> list[Plan]:
-    catalogues = [discover(worker, own) if own else Catalogue() for worker, own, _ in finders]
+    catalogues = [
+        discover(crew[0], own, crew[1:]) if own else Catalogue() for crew, own, _ in finders
+    ]
     suites = []
     for finder, catalogue in zip(finders, catalogues, strict=True):
         others = (other for other in catalogues if other is not catalogue)
@@ -52,7 +54,7 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
     )
     tag = "None" if selection.filter.test_name else ",".join(selection.filter.tag_filter)
     plans = []
-    for (worker, *_), catalogue, suite, cases in zip(
+    for ((worker, *_), *_), catalogue, suite, cases in zip(
         finders, catalogues, whole, cut(whole, shard) if shard else whole, strict=True
     ):
         environment = describe_environment(suite, worker.settings)

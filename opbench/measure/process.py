@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -96,15 +97,26 @@ class Worker:
             "imports": self.codebase.for_worker(),
         }
 
-    def load(self, source: str) -> protocol.Loaded:
-        self.send(protocol.Load(source))
-        return self.finish_loading(source)
+    def load(self, source: str, others: Sequence["Worker"] = ()) -> protocol.Loaded:
+        """The `others` import it at the same time. If they fail, that shows when they need it."""
+        for worker in (self, *others):
+            worker.send(protocol.Load(source))
+        try:
+            found = self._finish_loading(source)
+        except Failure:
+            for worker in others:
+                worker.stop()
+            raise
+        for worker in others:
+            with suppress(Failure):
+                worker._finish_loading(source)
+        return found
 
     def require(self, source: str) -> None:
         if source not in self.sources:
             self.load(source)
 
-    def finish_loading(self, source: str) -> protocol.Loaded:
+    def _finish_loading(self, source: str) -> protocol.Loaded:
         found: protocol.Loaded = self.receive(IMPORT_GRACE)
         self.sources.add(source)
         self.take_output()

@@ -15,11 +15,11 @@ from .process import IMPORT_GRACE, Failure, Worker
 from .schedule import Schedule
 
 
-def collect(worker: Worker, selection: Selection) -> Catalogue:
+def collect(worker: Worker, selection: Selection, others: Sequence[Worker]) -> Catalogue:
     source, catalogue = pytest_source(selection.paths, selection.keyword), Catalogue()
     shown = " ".join(map(str, selection.paths)) or "the tests"
     try:
-        worker.require(source)
+        worker.load(source, others)
         found = worker.ask(ListTests(asdict(selection.filter)))
     except Failure as failure:
         printed = " ".join(failure.detail.split())[-500:]
