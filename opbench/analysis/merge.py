@@ -157,7 +157,7 @@ def _require_equal(parts: Parts[Stored], what: str, fact_of: Callable[[Stored], 
 
 
 def _require_no_overlap(parts: Sequence[tuple[str, Sequence[Identified]]]) -> None:
-    """By case: variants that were timed apart could not be set against each other."""
+    """It goes by case, since variants that were timed apart cannot be compared."""
     holders: dict[Any, int] = {}
     for index, (label, measured) in enumerate(parts):
         for each in measured:

@@ -177,7 +177,7 @@ def _by_text(configs: Iterable[Config]) -> dict[str, Tagged]:
 
 
 def _as_text(values: dict[str, Any]) -> dict[str, str]:
-    """Without the addresses of functions, which would give a case a new name in every run."""
+    """It drops the addresses of functions, which would rename a case in every run."""
     return {name: _ADDRESS.sub("", str(value)) for name, value in values.items()}
 
 

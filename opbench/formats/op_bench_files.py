@@ -31,7 +31,7 @@ class OpBenchFiles:
     benchmark_name: str = "PyTorch operator benchmark"
 
     def check(self, report: Path | None) -> None:
-        """Before measuring, so that a bad path costs no time."""
+        """It runs before measuring, so that a bad path costs no time."""
         given = (self.output_json, self.output_csv, self.output_json_for_dashboard)
         targets = [writable_target(Path(path)) for path in given if path]
         if len({*targets, report}) <= len(targets):

@@ -4,7 +4,7 @@ import warnings
 
 
 class Listener:
-    """Silent but for warnings. The command line overrides all of it."""
+    """It is silent but for warnings. The command line overrides all of it."""
 
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)

@@ -25,7 +25,7 @@ def allowed_cpus() -> list[int]:
 
 
 def measuring_cpus() -> list[int]:
-    """Up to two CPUs of the fastest kind, starting where the scheduler put this process."""
+    """Picks up to two of the fastest CPUs, starting where the scheduler put this process."""
     allowed = allowed_cpus()
     if not allowed:
         return []
@@ -50,7 +50,7 @@ def machine_facts() -> Environment:
 
 
 def cache_sizes() -> dict[str, int]:
-    """Bytes by name: L1d, L1i, L2, L3."""
+    """Returns bytes by name: L1d, L1i, L2, L3."""
     sizes = {}
     for cache in sorted(CPUS.glob("cpu0/cache/index*")):
         level, kind, size = (read_setting(cache / name) for name in ("level", "type", "size"))
@@ -61,7 +61,7 @@ def cache_sizes() -> dict[str, int]:
 
 
 def sweep_bytes() -> int:
-    """Enough to empty the caches, which do not always drop the oldest line first."""
+    """It is well above the caches' size, as they do not always drop the oldest line first."""
     return 3 * (sum(cache_sizes().values()) or 32 * 2**20)
 
 

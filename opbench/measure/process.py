@@ -133,7 +133,7 @@ class Worker:
         return self._process is not None
 
     def memory(self) -> int:
-        """Resident bytes."""
+        """Returns its resident bytes."""
         with suppress(psutil.Error):
             return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
         return 0

@@ -160,7 +160,7 @@ class Sampler:
         return per_process * len(self._crews[0])
 
     def _sample(self, group: list[Slot]) -> bool:
-        """False if a worker was lost: its successor is another process, so all start again."""
+        """Returns False if a worker was lost. Its successor may differ, so all start again."""
         if any(job.number not in w.jobs for slot in group for _, job, w in self._turns(slot)):
             return False
         busy = [worker for worker in self._workers if worker.jobs]

@@ -72,7 +72,7 @@ class Comparison(Displayed, Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def geometric_mean(self) -> float | None:
-        """For information only: gains on some cases do not excuse losses on others."""
+        """It decides nothing, since gains on some cases do not excuse losses on others."""
         ratios = [row.ratio for row in self.rows if row.ratio]
         return statistics.geometric_mean(ratios) if ratios else None
 

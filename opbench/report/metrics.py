@@ -26,7 +26,7 @@ def over_best_time(result: Result, amount: float | None) -> float | None:
 
 
 def _per_sample(name: str, heading: str | None, unit: Unit) -> Metric:
-    """One of the counters that a worker reads around each sample."""
+    """Makes a metric of a counter that a worker reads around each sample."""
 
     def value_of(result: Result) -> float | None:
         values = [process.metrics[name] for process in result.samples if name in process.metrics]

@@ -84,7 +84,7 @@ class Identified(Record):
 
     @property
     def case_key(self) -> tuple[Any, ...]:
-        """Equal for all variants of one case."""
+        """It is equal for all variants of one case."""
         return self.operator, params_key(self.params), self.direction, self.mode, self.threads
 
     @property
@@ -135,7 +135,7 @@ class Result(Identified):
 
     @property
     def series_key(self) -> tuple[Any, ...]:
-        """Equal for one case at all its thread counts."""
+        """It is equal for one case at all its thread counts."""
         return self.operator, self.name, self.direction, self.mode
 
     def shown_name(self, is_alone: bool = False) -> str:

@@ -75,7 +75,7 @@ class Profile(Report):
         }
 
     def with_profiler_rows(self, wanted: set[tuple[str, str]]) -> "Profile":
-        """Those rows of the profiler's tables as further results, so that they can be compared."""
+        """Returns those rows of the profiler's as further results, so that they can be compared."""
         rows = [
             Result(
                 operator=row.name,

@@ -61,7 +61,7 @@ def variant(method: Any = None, /, *, name: str | None = None, default: bool = T
 
 
 def variants_of(benchmark: type) -> dict[str, Variant]:
-    """By name, in the order of definition. A subclass may replace one, or remove it with None."""
+    """They are in the order of definition. A subclass may replace one, or remove it with None."""
     found = {}
     for owner in reversed(benchmark.__mro__):
         own_names = set()

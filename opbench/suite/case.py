@@ -73,7 +73,7 @@ class Case:
 
 
 def params_key(params: Mapping[str, Any]) -> str:
-    """Equal for the same parameters in any order."""
+    """It is equal for the same parameters in any order."""
     return json.dumps(params, sort_keys=True)
 
 

@@ -84,7 +84,7 @@ def select_cases(suites: list[Suite], selection: Selection) -> list[list[Case]]:
 
 
 def _called(name: str, case: Case) -> list[Case]:
-    """By its plain name, or by the one that the text output gives one of its variants."""
+    """The name may be the case's own, or the one that the text output gives a variant."""
     named = tuple(each for each in case.operator.variants if with_variant(case.name, each) == name)
     return [case] if case.name == name else [replace(case, variants=named)] if named else []
 

@@ -34,6 +34,6 @@ def cut(sides: list[list[Case]], shard: Shard) -> list[list[Case]]:
 
 
 def fingerprint(sides: Iterable[list[Case]]) -> str:
-    """Equal only for shards of one suite, which alone are sure to cover it between them."""
+    """It is equal only for shards of one suite, which alone are sure to cover it between them."""
     cases = sorted({(case.suite_key, case.variants) for cases in sides for case in cases})
     return hashlib.sha256(ascii(cases).encode()).hexdigest()[:16]

@@ -63,7 +63,7 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """In a fixed order, without hidden folders, environments and build output."""
+    """The order is fixed. Hidden folders, environments and build output are left out."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
         yield from (Path(parent, name) for name in sorted(names))

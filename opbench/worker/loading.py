@@ -74,7 +74,7 @@ def _received(file: Path) -> type[Benchmark]:
 
 
 def _stand_in_for_operator_benchmark() -> None:
-    """Only in this process, and ahead of the original, which may lie beside the files."""
+    """Our module takes the name in this process, ahead of any original beside the files."""
     sys.modules[_OP_BENCH] = importlib.import_module("..compat.api", __package__)
     importlib.import_module("numpy")
     seed_everything()  # some files draw their configs at random
@@ -98,7 +98,7 @@ def _file_of(module: object) -> str:
 
 
 def import_file(file: Path) -> Any:
-    """As `python file` would see its siblings, and as a member of its package if it has one."""
+    """The file sees its siblings as a script does, and belongs to its package if it has one."""
     parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
     while _is_package(folder):
         parts.insert(0, folder.name)

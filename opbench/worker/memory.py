@@ -14,7 +14,7 @@ _LARGEST_STREAM = 2**31
 
 
 def traffic_of(instance: Benchmark) -> tuple[int, int] | None:
-    """Bytes read and written. Of a plain total, the inputs are read and the rest is written."""
+    """Returns the bytes read and written. Of a plain total, the inputs count as read."""
     declared = instance.bytes_moved() if hasattr(instance, "bytes_moved") else None
     if declared is None:
         return None

@@ -27,7 +27,7 @@ def chosen(made: Made, names: Collection[str]) -> list[Held]:
 
 
 def health_of(data: Iterable[Held]) -> Health:
-    """For each float array: how many values are denormal or not finite, and whether all are 0."""
+    """Counts each float array's denormal or non-finite values, and tells whether all are 0."""
     floats = (it for it in data if arrays.is_plain_array(it.value) and arrays.is_floating(it.value))
     return {held.name: _health(held.value) for held in floats}
 

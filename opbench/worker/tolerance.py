@@ -136,7 +136,7 @@ def _index(flat: int, shape: tuple[int, ...]) -> Iterator[int]:
 
 
 def _size(array: Any) -> Any:
-    """Absolute values, with 0 for those that are not finite."""
+    """Returns absolute values, with 0 for those that are not finite."""
     return arrays.library_of(array).nan_to_num(abs(array), nan=0.0, posinf=0.0)
 
 

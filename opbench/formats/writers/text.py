@@ -43,7 +43,7 @@ def write_report(report: Report) -> str:
 
 
 def with_names(results: list[Result], names_threads: bool = False) -> Iterator[tuple[Result, str]]:
-    """Those with a time: tools that read operator_benchmark's formats expect one in each."""
+    """It leaves out results without a time, since readers of these formats expect one."""
     variants = defaultdict(set)
     for result in results:
         variants[result.operator].add(result.variant)
@@ -82,7 +82,7 @@ def peak_kb(result: Result) -> float:
 
 
 def bandwidth(result: Result) -> float | None:
-    """In GB/s, at the median time."""
+    """Returns GB/s at the median time."""
     if not (result.bytes_moved and result.median_us):
         return None
     return result.bytes_moved / result.median_us / 1000

@@ -92,7 +92,7 @@ def page(
 
 
 def label(text: str) -> str:
-    """For plotly, which reads some HTML in the text that it draws."""
+    """Escapes it for plotly, which reads some HTML in the text that it draws."""
     return html.escape(one_line(text), quote=False)
 
 
@@ -101,7 +101,7 @@ def _text(text: str) -> str:
 
 
 def _in_ascii(script: str) -> str:
-    """So that the file is right whatever the encoding of standard output."""
+    """In ASCII, the file is right whatever the encoding of standard output."""
     return re.sub(r"[^\x00-\x7f]", lambda found: json.dumps(found[0])[1:-1], script)
 
 

@@ -54,7 +54,7 @@ def failures_in(report: Report) -> Findings:
 
 
 def slower_and_faster(ratios: list[Ratio]) -> tuple[Findings, Findings]:
-    """Each with its largest change first."""
+    """Each list has its largest change first."""
     slower = [f"{r.name}: {show_factor(r.ratio)} the time" for r in ratios if r.tone == "bad"]
     faster = [f"{r.name}: {show_factor(1 / r.ratio)} as fast" for r in ratios if r.tone == "good"]
     return Findings("Slower", "bad", slower), Findings("Faster", "good", faster[::-1])
