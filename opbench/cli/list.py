@@ -25,7 +25,10 @@ def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     from .progress import ConsoleListener
 
     selection, settings = split_options(paths, given)
-    with ConsoleListener() as listener, start_measurement(selection, settings, listener, only_lists=True) as run:
+    with (
+        ConsoleListener() as listener,
+        start_measurement(selection, settings, listener, only_lists=True) as run,
+    ):
         rows = [
             [
                 case_title(Job(case, case.variants[0]).identified(settings)),

@@ -164,7 +164,9 @@ class Gate:
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule
     ) -> Iterator[Trial]:
         trial_of = {trial.slot: trial for trial in trials}
-        cases = (list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key))
+        cases = (
+            list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key)
+        )
         schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):

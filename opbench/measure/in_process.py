@@ -6,7 +6,6 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -32,8 +31,7 @@ class InProcessWorker(Worker):
 
     def ask(self, request: protocol.Request[protocol.Answer], grace: float = 0) -> protocol.Answer:
         if isinstance(request, protocol.WarmUp | protocol.TakeSample):
-            # A thread that started meanwhile would stay on that one CPU for good.
-            request = replace(request, cpu=None)
+            request.cpu = None  # A thread that started meanwhile would stay on that CPU for good.
         try:
             reply: protocol.Reply = {"ok": self._session.answer(request)}
         except Exception as error:

@@ -29,10 +29,17 @@ class Measurement:
     """The cases are chosen on construction; `groups` measures them."""
 
     def __init__(
-        self, crew: Crew, selection: Selection, settings: Settings, listener: Listener, only_lists: bool
+        self,
+        crew: Crew,
+        selection: Selection,
+        settings: Settings,
+        listener: Listener,
+        only_lists: bool,
     ) -> None:
         self._crew, self.settings, self._listener = crew, settings, listener
-        (plan,) = make_plans([Finder(crew[:1] if only_lists else crew, selection)], selection, listener)
+        (plan,) = make_plans(
+            [Finder(crew[:1] if only_lists else crew, selection)], selection, listener
+        )
         self.header, self.import_failures = plan.header, plan.import_failures
         self.suite, self.cases = plan.suite, plan.cases
         self.header.request = as_request(selection, settings)

@@ -64,7 +64,7 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         if counts := selection.thread_counts:
             # A worker's count is fixed when it starts, so each count's cases come together.
             cases = [replace(case, threads=count) for count in counts for case in cases]
-            environment["threads"] = list(counts)
+            environment |= {"threads": None, "thread_counts": list(counts)}
         failures = _import_failures(catalogue, selection, worker.settings.threads)
         plans.append(Plan(header, suite, cases, catalogue.broken, failures, leak))
         # The worker that listed the files must not differ from the others by what it imported.

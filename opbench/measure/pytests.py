@@ -23,7 +23,9 @@ def collect(worker: Worker, selection: Selection, others: Sequence[Worker]) -> C
         found = worker.ask(ListTests(asdict(selection.filter)))
     except Failure as failure:
         printed = " ".join(failure.detail.split())[-500:]
-        catalogue.broken[shown] = failure.bad_input or f"pytest stopped: {printed or failure.reason}"
+        catalogue.broken[shown] = (
+            failure.bad_input or f"pytest stopped: {printed or failure.reason}"
+        )
         return catalogue
     catalogue.broken, catalogue.skipped = found["broken"], found["skipped"]
     file = str(next((path.resolve() for path in selection.paths), worker.codebase.cwd or "."))

@@ -34,7 +34,8 @@ class Environment(TypedDict, total=False):
     load: list[float] | None
     os: str | None
     host: str | None
-    threads: int | list[int] | None
+    threads: int | None
+    thread_counts: list[int]  # It stands in for `threads` in a run that has several.
     cold_cache: bool | None
     git: GitState | None
     versions: dict[str, Any]

@@ -47,7 +47,9 @@ def speedups_in(report: Report) -> list[Metric]:
         (f"vs {baseline if is_short else 'baseline'}", over(lambda it: it.variant == baseline)),
         (
             f"vs {fewest} {'thread' if fewest == 1 else 'threads'}",
-            over(lambda it: fewest and it.threads == fewest, lambda it: (it.series_key, it.variant)),
+            over(
+                lambda it: fewest and it.threads == fewest, lambda it: (it.series_key, it.variant)
+            ),
         ),
         ("vs group's fastest", over(lambda it: it.group, lambda it: (it.group, it.threads))),
     ]

@@ -28,7 +28,9 @@ class Run:
             stack.enter_context(self.file)
             options.op_bench_files.check(self.file.target)
             here = stack.enter_context(
-                start_measurement(options.selection, options.settings, listener, bool(options.cluster))
+                start_measurement(
+                    options.selection, options.settings, listener, bool(options.cluster)
+                )
             )
             self.header, self._measure = here.header, here.groups
             self._kept: list[Result] = []

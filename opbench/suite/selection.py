@@ -131,7 +131,9 @@ def _check_operators(suites: list[Suite], selection: Selection) -> None:
     available = [name for catalogue in catalogues for name in catalogue.operator_names()]
     broken = [f"{file}: {why}" for each in catalogues for file, why in each.broken.items()]
     if selection.pytest and not available:
-        raise InputError(f"cannot import {broken[0]}" if broken else _no_test(catalogues, selection))
+        raise InputError(
+            f"cannot import {broken[0]}" if broken else _no_test(catalogues, selection)
+        )
     if not any(each.operators or each.listings for each in catalogues):
         shown = ", ".join(map(str, selection.paths))
         if holds_pytest_benchmarks(selection.paths):

@@ -16,4 +16,4 @@ def flops_of(instance: Benchmark) -> int | None:
         return None
     if not (isinstance(count, Real) and 0 <= float(count) < math.inf):
         raise ValueError(f"flops() must return a count of operations, not {count!r}")
-    return round(count)
+    return round(float(count))

@@ -66,8 +66,8 @@ def _received(file: Path) -> type[Benchmark]:
     """Reads what runner/classes.py wrote."""
     with file.open("rb") as stream:
         sys.path += [entry for entry in pickle.load(stream) if entry not in sys.path]
-        benchmark: type[Benchmark]
-        benchmark, annotated, home = pickle.load(stream)
+        sent: tuple[type[Benchmark], dict[str, object], str | None] = pickle.load(stream)
+    benchmark, annotated, home = sent
     inspect.unwrap(benchmark.setup).__globals__.update(annotated)
     benchmark._opbench_file = home or str(file)  # type: ignore[attr-defined]
     return benchmark

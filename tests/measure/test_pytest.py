@@ -111,7 +111,10 @@ def test_a_suite_runs_unchanged():
         "test_unused": "skipped",
     }
     small = results["test_sorted[small]"]
-    assert (small["operator"], small["params"]) == ("tests/test_it.py::test_sorted", {"id": "small"})
+    assert (small["operator"], small["params"]) == (
+        "tests/test_it.py::test_sorted",
+        {"id": "small"},
+    )
     assert (small["group"], small["extra_info"]) == ("sorting", {"n": 4, "is_timed": True})
     assert results["TestInAClass::test_fixtures_and_blocks_are_alive"]["group"] == "late"
     assert results["test_wrong"]["reason"].startswith("assert 1 == 2")
@@ -164,7 +167,9 @@ def test_a_gate():
         with open(f"{side}/mylib.py", "a") as library:
             library.write(f"def answer(n): return {factor} * n\n")
         write(f"{side}/tests/test_a.py", tests)
-        native = "import pytest; pytest.importorskip('native')\ndef test_it(benchmark): benchmark(int)"
+        native = (
+            "import pytest; pytest.importorskip('native')\ndef test_it(benchmark): benchmark(int)"
+        )
         write(f"{side}/tests/test_b.py", native)
     write("base/native.py", "")
     code, comparison = gate("--pytest", "tests", "--base", "dir:base", "--head", "dir:head")

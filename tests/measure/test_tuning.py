@@ -59,7 +59,8 @@ def test_the_ratios_and_the_rate():
         result("Other", us=16, variant="a", group="g"),
         result("Third", us=4, variant="a", group="g"),
     ]
-    frame = load(write_report("r.json", results, baseline="b")).to_frame().fillna(0)
+    frame = load(write_report("r.json", results, baseline="b")).to_frame()
+    frame = frame.select_dtypes("number").fillna(0)
     assert list(frame["speedup_over_baseline"]) == [0.5, 1, 0, 0, 0]
     assert list(frame["speedup_over_fewest_threads"]) == [1, 1, 4, 1, 1]
     assert list(frame["speedup_over_fastest_in_group"]) == [0, 0, 0, 0.25, 1]

@@ -39,7 +39,7 @@ def test_variants_are_named_by_their_keys_and_checked_against_the_first():
     assert outcomes(report) == {"naive": passed, "fused": passed, "reference": ("wrong", "failed")}
     assert "check=False" in report.results[2].reason
     assert report.results[0].inputs.keys() == {"x", "weight"}
-    assert list(report.to_frame()["speedup_over_baseline"])[0] == 1
+    assert report.to_frame()["speedup_over_baseline"][0] == 1
     assert "vs naive" in str(report) and "one process" in str(report)
 
 

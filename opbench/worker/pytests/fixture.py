@@ -56,7 +56,8 @@ class BenchmarkFixture:
         self._test_module = getattr(getattr(item, "module", None), "__name__", None)
         self.name, self.fullname, self.group = item.name, item.nodeid, group_of(item)
         spec = getattr(item, "callspec", None)
-        self.param, self.params = (spec.id, spec.params) if spec else (None, None)
+        self.param: str | None = spec.id if spec else None
+        self.params: dict[str, Any] | None = spec.params if spec else None
         self.extra_info: dict[str, Any] = {}
         self.stats: Stats | None = None
 

@@ -56,7 +56,8 @@ class Tests:
         kept = [
             case
             for case in cases
-            if keep.keeps_operator(case["operator"]) and keep.keeps_tags([DEFAULT_TAG, *case["tags"]])
+            if keep.keeps_operator(case["operator"])
+            and keep.keeps_tags([DEFAULT_TAG, *case["tags"]])
         ]
         return {"cases": kept, "tags": tags, "broken": self._broken, "skipped": self._skipped}
 

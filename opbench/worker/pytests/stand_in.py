@@ -40,7 +40,7 @@ class StandIn:
             config.addinivalue_line("markers", f"{name}: a test that opbench measures")
 
     def pytest_plugin_registered(self, plugin: Any, manager: pytest.PytestPluginManager) -> None:
-        """pytest refuses a conftest.py with a hook that nobody has declared, unless it is optional."""
+        """pytest refuses a conftest.py with an undeclared hook, unless that is optional."""
         for name in dir(plugin):
             if name.startswith("pytest_benchmark_") and hasattr(manager.hook, name):
                 for implementation in getattr(manager.hook, name).get_hookimpls():

@@ -94,7 +94,9 @@ def _ratios(case: list[Result], chosen: str | None) -> Iterator[Ratio]:
         return
     baseline = min(baselines, key=lambda result: result.best_us or 0)
     for result in timed:
-        if (result.variant == REFERENCE and not chosen) or any(result is each for each in baselines):
+        if (result.variant == REFERENCE and not chosen) or any(
+            result is each for each in baselines
+        ):
             continue
         name = f"{summary.case_title(result)} [{result.variant} against {baseline.variant}]"
         if found := estimate(baseline.samples, result.samples):
