@@ -13,7 +13,7 @@ BUNDLED = "opbench.benchmarks"
 SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
 PYTEST = "pytest:"  # The rest of such a source is a PytestChoice, as JSON.
 
-_USES_THE_FIXTURE = re.compile(rb"def test\w*\([^)]*\bbenchmark\b")
+_PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\bbenchmark\b|\bmark\.benchmark\b")
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 
@@ -40,7 +40,7 @@ def pytest_choice(source: str) -> PytestChoice:
 def holds_pytest_benchmarks(paths: Sequence[Path]) -> bool:
     files = (file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
     readable = (file for file in files if file.suffix == ".py" and os.access(file, os.R_OK))
-    return any(_USES_THE_FIXTURE.search(file.read_bytes()) for file in readable)
+    return any(_PYTEST_BENCHMARK.search(file.read_bytes()) for file in readable)
 
 
 def find_sources(paths: Sequence[Path]) -> list[str]:

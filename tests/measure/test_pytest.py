@@ -75,6 +75,11 @@ TESTS = """
 
     def test_unused(benchmark): ...
 
+    @pytest.mark.benchmark
+    def test_whole(stream):
+        assert stream.seek(0) == 0
+
+    @pytest.mark.benchmark(group="sorting")
     def test_plain():
         open("ran.txt", "w")
 """
@@ -109,6 +114,7 @@ def test_a_suite_runs_unchanged():
         "test_skipped": "skipped",
         "test_known": "skipped",
         "test_unused": "skipped",
+        "test_whole": "ok",
     }
     small = results["test_sorted[small]"]
     assert (small["operator"], small["params"]) == (

@@ -1,6 +1,7 @@
 """The pytest plugin that collects the tests, and runs each one when it is asked for."""
 
 import gc
+import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -105,11 +106,22 @@ class Tests:
         self._items = {
             item.nodeid: item
             for item in session.items
-            if "benchmark" in getattr(item, "fixturenames", ())
+            if _has_fixture(item) or _is_timed_whole(item)
         }
         self._has_collected = True
         self._pause(Loaded(operators=[], listing={}, configs=None))
         _keep_only_the_fixtures_of(session, None)
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        if not _is_timed_whole(pyfuncitem):
+            return None
+        self._fixture = BenchmarkFixture(pyfuncitem, self._measure)
+        wanted = inspect.signature(pyfuncitem.obj).parameters
+        self._fixture(
+            pyfuncitem.obj, **{k: v for k, v in pyfuncitem.funcargs.items() if k in wanted}
+        )
         return True
 
     def _measure(self, benchmark: type[Benchmark]) -> list[float]:
@@ -119,6 +131,16 @@ class Tests:
             pytest.skip("it was not timed")
         self._was_measured = True
         return request.seconds
+
+
+def _has_fixture(item: pytest.Item) -> bool:
+    return "benchmark" in getattr(item, "fixturenames", ())
+
+
+def _is_timed_whole(item: pytest.Item) -> bool:
+    """To pytest-codspeed, a bare marker means that. With options, it is pytest-benchmark's."""
+    marker = item.get_closest_marker("benchmark")
+    return marker is not None and not marker.kwargs and not _has_fixture(item)
 
 
 def _keep_only_the_fixtures_of(session: Any, item: pytest.Item | None) -> None:
