@@ -30,6 +30,7 @@ _MEAN_MARGIN = 0.05
 _LARGE_EXCESS = 0.15
 # After all its passes, an unchanged case stays a suspect with this chance at most.
 _LINGERING_TAIL = 5e-5
+_CASES_AT_THAT_TAIL = 50  # A larger suite shares out the chance that this many would have.
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -146,7 +147,9 @@ class StoppingRule(Generic[Key]):
         if (case := self._cases.get(key)) is None:
             return None
         interval, allowed = case.estimate.interval(), f"{case.threshold * 100:g}%"
-        is_probably_slower = case.verdict == "inconclusive" and _is_probably_slower(case)
+        is_probably_slower = case.verdict == "inconclusive" and _is_probably_slower(
+            case, self._suite
+        )
         if is_probably_slower:
             reason = f"probably over {allowed} slower, but that is not yet beyond chance"
         elif case.verdict == "inconclusive":
@@ -167,6 +170,10 @@ class StoppingRule(Generic[Key]):
         )
 
     @property
+    def _suite(self) -> int:
+        return self._screened * self._shards
+
+    @property
     def _has_failed(self) -> bool:
         return any(case.verdict == "slower" for case in self._cases.values())
 
@@ -180,7 +187,7 @@ class StoppingRule(Generic[Key]):
         typical, mean = estimates(case.pairs, usual)
         limit = math.log1p(case.threshold)
         mean_limit = math.log1p(case.threshold + _MEAN_MARGIN)
-        suite = self._screened * self._shards
+        suite = self._suite
         is_held = not case.confirming_passes and case.hints_at_rare_calls
 
         def is_slower(estimate: Estimate) -> bool:
@@ -205,8 +212,9 @@ def false_alarm_tail(cases: int, confirming_pass: int, rate: float = FALSE_ALARM
     return rate / (2 * cases * confirming_pass * (confirming_pass + 1))
 
 
-def _is_probably_slower(case: _Standing) -> bool:
+def _is_probably_slower(case: _Standing, suite: int) -> bool:
     """A very noisy case often ends a little over the threshold by chance, and that is no alarm."""
     if case.confirming_passes < CONFIRMING_PASSES or case.excess > _LARGE_EXCESS:
         return case.excess > 0
-    return case.excess > 0 and case.estimate.least(_LINGERING_TAIL) > 0
+    tail = _LINGERING_TAIL * min(1, _CASES_AT_THAT_TAIL / suite)
+    return case.excess > 0 and case.estimate.least(tail) > 0
