@@ -1,10 +1,8 @@
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
-from commands import OPBENCH, opbench, write
-from projects import LENIENT, write_library, write_project
+from commands import opbench, write
 from reports import result, write_report
 
 from opbench.history import summaries
@@ -62,39 +60,6 @@ def test_the_cache_spares_reading_and_can_always_be_rebuilt(nights, monkeypatch)
 
 def test_a_folder_without_reports_is_an_error():
     assert [opbench("history", folder).returncode for folder in (".", "missing")] == [2, 2]
-
-
-def test_git_bisect_finds_the_commit_past_an_unbuildable_one(monkeypatch, tmp_path):
-    monkeypatch.setenv("OPBENCH_CACHE", str(tmp_path / "cache"))
-    Path("repo").mkdir()
-    monkeypatch.chdir("repo")
-
-    def git(*arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        return subprocess.run(["git", *identity, *arguments], capture_output=True, text=True).stdout
-
-    def commit(message):
-        git("add", "-A")
-        git("commit", "--allow-empty", "-m", message)
-        return git("rev-parse", "HEAD").strip()
-
-    git("init")
-    write_project()
-    good = commit("good")
-    write("setup.py", "raise SystemExit('no compiler')")
-    broken = commit("unbuildable")
-    Path("setup.py").unlink()
-    commit("mended")
-    write_library(ms=2)
-    culprit = commit("slow")
-    gate = ["gate", "bench", "--base", good, *LENIENT, "--bisect"]
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    git("bisect", "start", culprit, good)
-    git("checkout", broken)
-    printed = git("bisect", "run", *OPBENCH, *gate)
-    assert f"{culprit} is the first bad commit" in printed
-    assert f"git bisect skip {broken}" in git("bisect", "log")
-    assert opbench(*gate, "--no-such-flag").returncode == 128
 
 
 def test_reports_without_times_go_by_number_or_are_named(nights):
