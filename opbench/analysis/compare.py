@@ -87,8 +87,9 @@ def _differences(before: Report, after: Report) -> dict[str, tuple[Any, Any]]:
 def _notes(reports: dict[str, Report]) -> Iterator[str]:
     for label, report in reports.items():
         if report.method is None:
+            machine = "" if report.environment.get("cpu") else "machine, "
             yield (
-                f"{label} is from another tool, so its machine, threads and timing method are "
+                f"{label} is from another tool, so its {machine}threads and timing method are "
                 "unknown; cases are matched by name, and compared by their medians"
             )
         yield from (f"{label}: {note}" for note in report.notes)

@@ -4,6 +4,7 @@ The cache is only ever a copy: whatever is wrong with it, the reports are read a
 """
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from pydantic import BaseModel
 from ..atomic import write_text
 from ..errors import InputError
 from ..formats.baseline import BASELINE_FILE
-from ..formats.readers import load_any
+from ..formats.readers import load_any, pytest_benchmark
 from ..report.comparability import comparable_group, conditions_of
 from ..report.environment import StoredEnvironment, commit_in, time_in
 from ..report.model import FAILURES, Identified, Report, Result
@@ -22,6 +23,8 @@ CACHE_FILE = ".opbench-summaries.json"
 
 _CACHE_VERSION = 1
 _SUFFIXES = (".json", ".json.gz")
+# pytest-benchmark numbers its saved runs, in a subfolder for each platform and interpreter.
+_SAVED_RUN = re.compile(r"\d{4,}_")
 
 
 class Summary(BaseModel):
@@ -48,17 +51,18 @@ class Summaries(BaseModel):
 
 
 def summarize(folder: Path, warn: Callable[[str], None]) -> Summaries:
-    try:
-        files = [file for file in sorted(folder.iterdir()) if _may_be_report(file)]
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None
+    files = _files_in(folder)
     cached = _cached(folder)
     numbers = {key: index for index, key in enumerate(cached.series)}
     fresh = {}
     for file in files:
-        known, stamp = cached.files.get(file.name), _stamp_of(file)
+        name = str(file.relative_to(folder))
+        known, stamp = cached.files.get(name), _stamp_of(file)
         is_current = known and known.stamp == stamp and not known.problem
-        fresh[file.name] = known if known and is_current else _summary_of(file, stamp, numbers)
+        subfolder = None if file.parent == folder else file.parent.name
+        fresh[name] = (
+            known if known and is_current else _summary_of(file, subfolder, stamp, numbers)
+        )
     summaries = Summaries(series=list(numbers), files=fresh)
     if summaries != cached:
         try:
@@ -66,6 +70,16 @@ def summarize(folder: Path, warn: Callable[[str], None]) -> Summaries:
         except InputError as error:
             warn(f"{error}; every report will be read again next time")
     return summaries
+
+
+def _files_in(folder: Path) -> list[Path]:
+    try:
+        own = sorted(folder.iterdir())
+        nested = sorted(folder.glob("[!.]*/*"))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    saved_runs = [file for file in nested if _SAVED_RUN.match(file.name)]
+    return list(filter(_may_be_report, own + saved_runs))
 
 
 def _may_be_report(file: Path) -> bool:
@@ -87,15 +101,20 @@ def _cached(folder: Path) -> Summaries:
     return Summaries()
 
 
-def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> Summary:
+def _summary_of(
+    file: Path, subfolder: str | None, stamp: tuple[int, int], numbers: dict[str, int]
+) -> Summary:
     try:
         report = load_any(file)
     except InputError as error:
         return Summary(stamp=stamp, problem=str(error).removeprefix(str(file)).lstrip(": "))
-    if not isinstance(report, Report):
+    if not isinstance(report, Report) or (
+        subfolder and report.environment.get("source") != pytest_benchmark.SOURCE
+    ):
         return Summary(stamp=stamp)
     results = [result for result in report.results if result.status != "skipped"]
-    series = [numbers.setdefault(_key_of(report, result), len(numbers)) for result in results]
+    keys = (_key_of(report, result, subfolder) for result in results)
+    series = [numbers.setdefault(key, len(numbers)) for key in keys]
     environment = report.environment.copy()
     environment.pop("imported_from", None)  # These two are bulky.
     environment.pop("machines", None)
@@ -114,7 +133,8 @@ def _summary_of(file: Path, stamp: tuple[int, int], numbers: dict[str, int]) -> 
     )
 
 
-def _key_of(report: Report, result: Result) -> str:
+def _key_of(report: Report, result: Result, subfolder: str | None) -> str:
     """The host's name is not part of it, since a CI service makes one up every night."""
     identity = {name: getattr(result, name) for name in Identified.model_fields}
-    return json.dumps(identity | {"machine": comparable_group(conditions_of(report, result))})
+    group = comparable_group(conditions_of(report, result))
+    return json.dumps(identity | {"machine": f"{subfolder}, {group}" if subfolder else group})

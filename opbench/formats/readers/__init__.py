@@ -10,14 +10,23 @@ from ...errors import InputError
 from ...report.comparison import Comparison
 from ...report.model import Report
 from ...text_files import decode
-from . import google_benchmark, op_bench_csv, op_bench_json, op_bench_log, opbench_json
+from . import (
+    google_benchmark,
+    op_bench_csv,
+    op_bench_json,
+    op_bench_log,
+    opbench_json,
+    pytest_benchmark,
+)
 from .files import read_bytes
 from .imported import Occurrence, parse_occurrence, report_of
 from .json_text import parse_json
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|$))')
 _FENCED = re.compile(r"\s*```\w*[ \r]*(\n.*)```\s*", re.DOTALL)
-_UNKNOWN = "not an opbench report, nor results of operator_benchmark or Google Benchmark"
+_UNKNOWN = (
+    "not an opbench report, nor results of operator_benchmark, Google Benchmark or pytest-benchmark"
+)
 
 
 def load(path: str | os.PathLike[str], *, occurrence: str | int | None = None) -> Report:
@@ -70,7 +79,7 @@ def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
 def _from_json(data: Any, occurrence: Occurrence) -> Report | Comparison:
     if isinstance(data, dict) and "format" in data:
         return opbench_json.read(data)
-    for reader in (google_benchmark, op_bench_json):
+    for reader in (pytest_benchmark, google_benchmark, op_bench_json):
         if reader.recognizes(data):
             return report_of(reader.read(data), occurrence)
     raise InputError("it holds no results" if data == [] else _UNKNOWN)

@@ -26,6 +26,8 @@ def read_bytes(path: Path) -> bytes:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip data is damaged or cut short ({error})") from None
+    except IsADirectoryError as error:
+        raise InputError(f"{path}: {error.strerror}; `opbench history` reads a folder") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > most:

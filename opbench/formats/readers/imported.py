@@ -38,6 +38,8 @@ class Entry:
     peak_kb: float | None = None
     status: Status = "ok"
     reason: str | None = None
+    # These are set on its result as they are, where a tool records more than a time for each run.
+    result_fields: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -62,7 +64,7 @@ def parse_occurrence(given: str | int | None) -> Occurrence:
 def microseconds(value: float, unit: str, where: str) -> float:
     if (factor := _MICROSECONDS.get(unit.strip().lower())) is None:
         raise InputError(f"{where}: {unknown('unit', unit, ['ns', 'us', 'ms', 's'])}")
-    if not 0 <= value * factor < 1e30:
+    if not 0 <= value < 1e30 / factor:
         raise InputError(f"{where}: {value} is not a time")
     return value * factor
 
@@ -150,7 +152,7 @@ def _result_of(entry: Entry) -> Result:
         unsuffixed = name[: gradient.start()]
     stem = unsuffixed.removesuffix(case_name("", params)) if params else unsuffixed
     is_peak_known = entry.peak_kb and 0 < entry.peak_kb < 1e18  # on the CPU, it writes 0
-    return Result(
+    result = Result(
         operator=entry.operator or stem or name,
         name=name,
         params=params,
@@ -165,6 +167,7 @@ def _result_of(entry: Entry) -> Result:
         imported=True,
         samples=[ProcessSamples(calls=1, us=[us]) for us in entry.us],
     )
+    return result.model_copy(update=entry.result_fields) if entry.result_fields else result
 
 
 def _typed(text: str) -> Any:
