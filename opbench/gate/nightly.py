@@ -19,6 +19,7 @@ from ..formats.baseline import (
     read_baseline,
     write_baseline,
 )
+from ..formats.writers.markdown import SUMMARY_BYTES, shortened
 from ..git import commit_of
 from ..measure.listener import Listener
 from ..report.comparison import Comparison, worst_first
@@ -104,8 +105,10 @@ class NightlyFolder:
         write_text(self._folder / "summary.md", markdown)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             try:
-                with open(path, "a", encoding="utf-8", errors="backslashreplace") as stream:
-                    stream.write(markdown)
+                with open(path, "ab") as stream:
+                    # GitHub drops the whole summary of a step that writes too much.
+                    room = SUMMARY_BYTES - os.fstat(stream.fileno()).st_size
+                    stream.write(shortened(markdown, room).encode())
             except OSError as error:
                 raise InputError(f"cannot write $GITHUB_STEP_SUMMARY: {error.strerror}") from None
 
