@@ -1,0 +1,88 @@
+"""The job's clone, which usually holds one commit, and fetching what it lacks."""
+
+import base64
+import os
+import subprocess
+from pathlib import Path
+
+from ..errors import InputError
+from ..git import ask_git, commit_of, without_git_variables
+from . import workflow
+
+# Most branches are young, and the whole history of a large project takes minutes to fetch.
+DEEPENING = ("--deepen=50", "--deepen=1000", "--unshallow")
+
+_REMOTE = "origin"
+
+
+class Clone:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def git(self, *arguments: str) -> str:
+        try:
+            done = subprocess.run(
+                ["git", "-C", self.folder, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=without_git_variables() | {"GIT_TERMINAL_PROMPT": "0"} | self._credentials(),
+            )
+        except OSError as error:
+            raise InputError(f"cannot run git: {error.strerror}") from None
+        if done.returncode:
+            raise InputError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        return os.fsdecode(done.stdout).rstrip("\n")
+
+    def commit_of(self, ref: str) -> str | None:
+        return commit_of(self.folder, ref)
+
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return ask_git(self.folder, "merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def parents_of(self, commit: str) -> list[str]:
+        """They are read from the commit itself, since a shallow clone hides them from `git log`."""
+        header = self.git("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def remote_id(self, *refs: str) -> str | None:
+        """What the first of these full names that the remote has stands for."""
+        if ask_git(self.folder, "remote", "get-url", _REMOTE) is None:
+            return None
+        lines = self.git("ls-remote", "--", _REMOTE, *refs).split("\n")
+        ids = {name: found for found, _, name in (line.partition("\t") for line in lines)}
+        return next((ids[ref] for ref in refs if ref in ids), None)
+
+    def fetched(self, object_id: str) -> str:
+        """Its commit. No branch moves, and a full clone stays full."""
+        if not self.commit_of(object_id):
+            self.fetch(*(["--depth=1"] if self.is_shallow() else []), object_id)
+        return self.git("rev-parse", "--verify", object_id + "^{commit}")
+
+    def fetch(self, *options_and_ids: str) -> None:
+        self.git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", _REMOTE, *options_and_ids)
+
+    def fetch_submodules_of(self, commit: str) -> None:
+        """Only those that are checked out, as the gate leaves out the others."""
+        for line in self.git("ls-tree", "-r", "-z", commit).split("\0"):
+            entry, _, name = line.partition("\t")
+            if " commit " in entry and (self.folder / name / ".git").exists():
+                submodule = Clone(self.folder / name)
+                submodule.fetch_submodules_of(submodule.fetched(entry.split()[2]))
+
+    def _credentials(self) -> dict[str, str]:
+        """The token, for GitHub's own host, if the checkout kept no credentials."""
+        token, server = os.environ.get(workflow.TOKEN), os.environ.get("GITHUB_SERVER_URL")
+        if not (token and server) or ask_git(
+            self.folder, "config", "--get-urlmatch", "http.extraheader", f"{server}/"
+        ):
+            return {}
+        login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        return {
+            "GIT_CONFIG_COUNT": str(count + 1),
+            f"GIT_CONFIG_KEY_{count}": f"http.{server}/.extraheader",
+            f"GIT_CONFIG_VALUE_{count}": f"Authorization: basic {login}",
+        }
