@@ -15,31 +15,35 @@ permissions:
 
 concurrency: nightly
 
+# pip prefers the CPU build of torch from here. PyPI's brings several GB of CUDA libraries.
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   nightly:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         with:
           path: results/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: nightly-
       # GitHub may drop the cache. That must fail, or whatever regressed would become the baseline.
       - run: make ${{ inputs.accept && 'accept' || 'nightly ARGS=--require-baseline' }}
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() }}
         with:
           path: results/nightly
           key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: history-${{ github.run_attempt }}

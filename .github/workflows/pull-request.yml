@@ -5,20 +5,23 @@ on:
 
 permissions:
   contents: read
+  pull-requests: write
+
+# pip prefers the CPU build of torch from here. PyPI's brings several GB of CUDA libraries.
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      # The checkout is the pull request merged into its target, whose tip is the first parent.
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 2
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
-      - run: make install
-      - run: make --silent gate BASE=HEAD^1 ARGS="--format markdown" | tee -a "$GITHUB_STEP_SUMMARY"
-        shell: bash # which sets pipefail, so that the gate's exit code counts
+      - run: pip install --quiet --requirement requirements.txt
+      - uses: ./
+        with:
+          kernels: false # The gate builds each side's own.
