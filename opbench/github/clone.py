@@ -62,7 +62,9 @@ class Clone:
         return self.git("rev-parse", "--verify", object_id + "^{commit}")
 
     def fetch(self, *options_and_ids: str) -> None:
-        self.git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", _REMOTE, *options_and_ids)
+        self.git(
+            "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", _REMOTE, *options_and_ids
+        )
 
     def fetch_submodules_of(self, commit: str) -> None:
         """Only those that are checked out, as the gate leaves out the others."""

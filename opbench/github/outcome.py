@@ -55,7 +55,7 @@ class Outcome(BaseModel):
         return stored if isinstance(stored, Comparison) else None
 
     def summary(self) -> str:
-        """Only the summary gives the error, since GitHub hides secrets there but not in comments."""
+        """Only the summary gives the error, as GitHub hides secrets there but not in comments."""
         error = textwrap.indent(shortened(self.error, _MOST_ERROR_BYTES), "    ")
         return self.markdown(SUMMARY_BYTES, closing=f"\nIt said:\n\n{error}\n" if error else "")
 

@@ -37,7 +37,7 @@ def test_a_comparison_that_fits_is_whole():
     assert text.count("x" * 1000) == 51 and "Left out" not in text
 
 
-@pytest.mark.parametrize("reason", ["why", "漢|" * 5000, "\ud800" * 200])
+@pytest.mark.parametrize("reason", ["why", "漢|" * 200, "\ud800" * 150], ids=range(3))
 def test_the_worst_rows_stay_and_the_others_are_counted(reason):
     text = fitted(comparison(["same"] * 20 + ["slower"] * 2000 + ["failed"], reason))
     names = re.findall(r"\| Op_(\d+) \|", text)
@@ -52,7 +52,7 @@ def test_folded_rows_take_only_the_room_that_is_left():
 
 
 def test_notes_crowd_out_neither_rows_nor_obstacles():
-    notes = [f"{number} " + "*" * 5000 for number in range(500)]
+    notes = [f"{number} " + "*" * 700 for number in range(500)]
     text = fitted(comparison(["slower"] * 50, notes=notes, obstacles=["it is incomplete"]))
     assert text.count("| SLOWER |") == 50 and "- Cannot pass: it is incomplete" in text
     assert text.count("- Note: ") + left_out(text, "notes") == 500

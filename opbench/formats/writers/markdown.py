@@ -182,8 +182,6 @@ def _tally(sections: list[_Section], kept: list[_Section]) -> str:
     left_out: Counter[str] = Counter()
     for whole, cut in zip(sections, kept, strict=True):
         left_out["row" if whole.headings else "note"] += len(whole.lines) - len(cut.lines)
-    counts = [
-        f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in (+left_out).items()
-    ]
+    counts = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in (+left_out).items()]
     what = " and ".join(counts) or "the middle of long texts"
     return f"Left out to fit GitHub's limits: {what}. `--format table` shows everything.\n"

@@ -1,4 +1,4 @@
-"""action.yml's own scripts, from a clone to a comment. Installing needs an index, so it is left out."""
+"""action.yml's own scripts, from a clone to a comment. Installing is left out."""
 
 import sys
 import venv
