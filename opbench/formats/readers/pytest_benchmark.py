@@ -51,9 +51,10 @@ def read(data: dict[str, Any]) -> Found:
 
 
 def _entry_of(test: _Test, where: str) -> Entry:
-    # A path may hold brackets too, so the id is found in the short name.
-    _, bracket, rest = test.name.partition("[")
-    node = (test.fullname or test.name).removesuffix(bracket + rest)
+    whole = test.fullname or test.name
+    # A path may hold brackets too, so the id is looked for after it.
+    _, bracket, rest = whole.split("::", 1)[-1].partition("[")
+    node = whole.removesuffix(bracket + rest)
     # Before version 4, pytest put "()" between a class and its method.
     operator = node.replace("::()::", "::")
     median_us = microseconds(test.stats.median, "s", where)
