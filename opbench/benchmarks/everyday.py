@@ -79,6 +79,10 @@ class MatMul(FloatBenchmark):
     def may_use_tf32(self) -> bool:
         return bool(torch.backends.cuda.matmul.allow_tf32)
 
+    def flops(self) -> int:
+        left, right = self.inputs
+        return 2 * left.numel() * right.shape[1]
+
 
 @opbench.register
 class Conv2d(FloatBenchmark):
@@ -118,6 +122,14 @@ class Conv2d(FloatBenchmark):
 
     def may_use_tf32(self) -> bool:
         return bool(torch.backends.cudnn.allow_tf32)
+
+    def flops(self) -> int:
+        """Each weight makes one multiply-add at each position. The sums start from the bias."""
+        x, weight, _ = self.inputs
+        height, width = (
+            (side + 2 * self.padding - weight.shape[-1]) // self.stride + 1 for side in x.shape[2:]
+        )
+        return 2 * weight.numel() * len(x) * height * width
 
 
 @opbench.register

@@ -3,11 +3,12 @@ import re
 import pytest
 import torch
 from commands import opbench, saved
+from torch.utils.flop_counter import FlopCounterMode
 
 from opbench import Skip, kernels
 from opbench.benchmarks._checks import check_quantized
 from opbench.benchmarks._variants import from_torch
-from opbench.benchmarks.everyday import LayerNorm
+from opbench.benchmarks.everyday import Conv2d, LayerNorm, MatMul
 
 
 def test_every_short_case_passes_its_check_on_every_instruction_set():
@@ -52,6 +53,25 @@ def test_the_float_check_allows_rounding_and_no_more(dtype, error):
     LayerNorm().check("torch", expected + torch.finfo(dtype).eps, expected)
     with pytest.raises(AssertionError):
         LayerNorm().check("torch", expected + error, expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        (MatMul, {"M": 3, "N": 5, "K": 7}),
+        (Conv2d, {"shape": (2, 4, 9, 6), "out_channels": 6, "kernel": 3}),
+        (Conv2d, {"shape": (1, 4, 9, 6), "out_channels": 6, "kernel": 2}),
+        (Conv2d, {"shape": (3, 4, 9, 12), "out_channels": 6, "kernel": 3, "groups": 2}),
+        (Conv2d, {"shape": (1, 3, 9, 12), "out_channels": 2, "kernel": 5, "stride": 2}),
+        (Conv2d, {"shape": (1, 3, 9, 12), "out_channels": 2, "kernel": 3, "padding": 0}),
+    ],
+)
+def test_the_declared_flops_are_those_that_torch_counts(kind, params):
+    instance = kind()
+    instance.setup(**params)
+    with FlopCounterMode(display=False) as counter:
+        instance.in_torch()()
+    assert instance.flops() == counter.get_total_flops() > 0
 
 
 def test_every_bundled_config_is_valid():
