@@ -38,11 +38,13 @@ class Quantized:
                 values.shape, scale=float(self.scale), zero_point=int(self.zero_point), **options
             )
         else:
+            if not -values.ndim <= self.axis < values.ndim:
+                raise np.exceptions.AxisError(self.axis, values.ndim)
             q = torch._empty_per_channel_affine_quantized(
                 values.shape,
                 scales=torch.from_numpy(np.asarray(self.scale).astype(np.float64)),
                 zero_points=torch.from_numpy(np.asarray(self.zero_point).astype(np.int64)),
-                axis=np.lib.array_utils.normalize_axis_index(self.axis, values.ndim),
+                axis=self.axis % values.ndim,
                 **options,
             )
         _integers_of(q)[...] = values

@@ -8,7 +8,7 @@ import numpy as np
 from .._arguments import Array, QType
 from .._quantized import Quantized, QuantizedLike
 from ._checks import byte_tensor, real, tensor_qparams
-from ._quantize import dequantize, quantize_per_tensor, to_levels
+from ._quantize import dequantize, quantize_per_tensor, reciprocal, to_levels
 
 __all__ = ["add", "add_scalar", "hardswish", "mul", "mul_scalar", "relu6", "sigmoid"]
 
@@ -27,7 +27,7 @@ def add_scalar(q: QuantizedLike, c: float) -> Quantized:
         scale, zero_point = tensor_qparams((shifted - qtype.min) / 255 * q.scale, qtype.max, qtype)
     with np.errstate(all="ignore"):
         moved = (_centred(q).astype(np.float64) + steps).astype(f32)
-        multiplier = f32(q.scale) * (1 / f32(scale))
+        multiplier = f32(q.scale) * reciprocal(scale)
     return Quantized(to_levels(moved, multiplier, zero_point, qtype), scale, zero_point)
 
 
@@ -69,7 +69,7 @@ def add(a: QuantizedLike, b: QuantizedLike, scale: float, zero_point: int) -> Qu
     a, b, qtype = _operands(a, b)
     scale, zero_point = tensor_qparams(scale, zero_point, qtype)
     with np.errstate(all="ignore"):
-        levels = to_levels(dequantize(a) + dequantize(b), 1 / f32(scale), zero_point, qtype)
+        levels = to_levels(dequantize(a) + dequantize(b), reciprocal(scale), zero_point, qtype)
     return Quantized(_in_layout_of(a, b, levels), scale, zero_point)
 
 
@@ -77,7 +77,7 @@ def mul(a: QuantizedLike, b: QuantizedLike, scale: float, zero_point: int) -> Qu
     a, b, qtype = _operands(a, b)
     scale, zero_point = tensor_qparams(scale, zero_point, qtype)
     with np.errstate(all="ignore"):
-        multiplier = (f32(a.scale) * f32(b.scale)) * (1 / f32(scale))
+        multiplier = (f32(a.scale) * f32(b.scale)) * reciprocal(scale)
     levels = to_levels((_centred(a) * _centred(b)).astype(f32), multiplier, zero_point, qtype)
     return Quantized(_in_layout_of(a, b, levels), scale, zero_point)
 

@@ -27,7 +27,8 @@ class HistogramObserver(HistogramState):
             return x
         bins = len(self._counts)
         old_lo, old_hi = self._range
-        lo, hi = min(old_lo, values.min() + 0), max(old_hi, values.max() + 0)
+        zero = np.float32(0)  # Adding it turns -0 into 0.
+        lo, hi = min(old_lo, values.min() + zero), max(old_hi, values.max() + zero)
         if old_lo <= old_hi and (lo, hi) != (old_lo, old_hi):
             self._counts = _rebinned(self._counts, old_lo, old_hi, lo, hi)
         self._counts += np.bincount(_bins_of(values, lo, hi, bins), minlength=bins)
@@ -43,8 +44,9 @@ class HistogramObserver(HistogramState):
         def in_precision(real: Any) -> tuple[float, int] | None:
             lo, hi = self._range.astype(real)
             with np.errstate(all="ignore"):
-                width = (hi - lo) / len(self._counts)
-                return qparams_for(lo + width * first, lo + width * (last + 1), self._scheme)
+                width = (hi - lo) / real(len(self._counts))
+                ends = lo + width * real(first), lo + width * real(last + 1)
+                return qparams_for(*ends, self._scheme)
 
         qparams = in_precision(np.float32) or in_precision(np.float64)
         assert qparams is not None
@@ -55,7 +57,7 @@ def _bins_of(values: Array, lo: Any, hi: Any, bins: int) -> Array:
     if lo == hi:
         return np.full(values.shape, bins // 2)
     with np.errstate(over="ignore", under="ignore"):
-        if values.dtype == np.float64 or not np.isfinite((hi - lo) * bins):
+        if values.dtype == np.float64 or not np.isfinite((hi - lo) * np.float32(bins)):
             values, lo, hi = values.astype(np.float64), float(lo), float(hi)
         found: Array = np.minimum(((values - lo) * bins / (hi - lo)).astype(np.int64), bins - 1)
     return found

@@ -14,9 +14,10 @@ def qparams_for(lo: Any, hi: Any, scheme: Scheme) -> tuple[float, int] | None:
     with np.errstate(all="ignore"):
         if not np.isfinite(hi - lo):
             return None
-        lo, hi = np.minimum(lo, 0), np.maximum(hi, 0)
-        steps = scheme.max - scheme.min
-        exact = max(-lo, hi) / (steps / 2) if scheme.symmetric else (hi - lo) / steps
+        real = type(lo)  # NumPy 1 would widen a float32 that meets a Python number.
+        lo, hi = np.minimum(lo, real(0)), np.maximum(hi, real(0))
+        steps = real(scheme.max - scheme.min)
+        exact = max(-lo, hi) / (steps / real(2)) if scheme.symmetric else (hi - lo) / steps
         scale = max(np.float32(exact), SMALLEST_SCALE)
         if scheme.symmetric:
             return float(scale), 128 if scheme.min == 0 else 0

@@ -15,7 +15,7 @@ def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) ->
     qtype = qtype_of(dtype)
     x = float32_input(x)
     scale, zero_point = tensor_qparams(scale, zero_point, qtype)
-    return Quantized(to_levels(x, 1 / np.float32(scale), zero_point, qtype), scale, zero_point)
+    return Quantized(to_levels(x, reciprocal(scale), zero_point, qtype), scale, zero_point)
 
 
 def quantize_per_channel(
@@ -46,6 +46,11 @@ def dequantize(q: QuantizedLike) -> Array:
             np.float32
         )
     return x
+
+
+def reciprocal(scale: float) -> np.float32:
+    """NumPy 1 widens a float32 scalar that meets a Python number, so both operands are typed."""
+    return np.float32(1) / np.float32(scale)
 
 
 def along(axis: int, rank: int, per_channel: Array) -> Array:
