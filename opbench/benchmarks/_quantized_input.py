@@ -71,7 +71,7 @@ def as_quantized(scale: Any, zero_point: Any, axis: int | None = None) -> Any:
 
 
 def on_qnnpack(call: Call) -> Call:
-    if "qnnpack" not in torch.backends.quantized.supported_engines:
+    if "qnnpack" not in from_torch("torch.backends.quantized.supported_engines"):
         raise opbench.Skip("this torch has no qnnpack engine")
     return replace(as_timed(call), context=partial(_engine, "qnnpack"))
 

@@ -79,13 +79,18 @@ def pooled_size(values: Any, output_size: Any) -> tuple[int, int]:
     return height, width
 
 
+def is_quantized(tensor: Any) -> bool:
+    """The attribute may go when torch removes its quantized dtypes."""
+    return getattr(tensor, "is_quantized", False)
+
+
 def to_numpy(x: Any) -> Array:
     """A plain NumPy view of an array or CPU tensor."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
         if not x.is_cpu:
             raise TypeError(f"expected a CPU tensor, not one on {x.device}")
-        if x.is_quantized:
+        if is_quantized(x):
             raise TypeError("expected a plain tensor; Quantized.from_torch takes quantized ones")
         view: Array = x.numpy(force=x.requires_grad or x.is_neg())
         return view

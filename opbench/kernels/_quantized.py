@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ._arguments import Array, qtype_of, qtype_stored_as, to_numpy
+from ._arguments import Array, is_quantized, qtype_of, qtype_stored_as, to_numpy
 
 if TYPE_CHECKING:
     import torch
@@ -30,7 +30,9 @@ class Quantized:
         import torch
 
         values = to_numpy(self.values)
-        options = {"dtype": getattr(torch, qtype_stored_as(values).name)}
+        if not hasattr(torch, dtype := qtype_stored_as(values).name):
+            raise TypeError(f"this torch has no torch.{dtype}; `values` holds the integers")
+        options = {"dtype": getattr(torch, dtype)}
         if values.ndim == 4 and abs(values.strides[1]) < abs(values.strides[3]):
             options["memory_format"] = torch.channels_last
         if self.axis is None:
@@ -66,7 +68,7 @@ def as_quantized(q: QuantizedLike) -> Quantized:
 
 def _view_of(q: Any) -> Quantized:
     torch = sys.modules.get("torch")
-    if not (torch and isinstance(q, torch.Tensor) and q.is_quantized and q.is_cpu):
+    if not (torch and isinstance(q, torch.Tensor) and is_quantized(q) and q.is_cpu):
         raise TypeError(f"expected a Quantized or a quantized CPU tensor, not {type(q).__name__}")
     if q.qscheme() == torch.per_tensor_affine:
         return Quantized(_integers_of(q), q.q_scale(), q.q_zero_point())

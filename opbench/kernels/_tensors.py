@@ -12,9 +12,12 @@ from torch import Tensor
 from . import _operators
 from ._runtime import native
 
-_IS_SIGNED = {torch.quint8: False, torch.qint8: True}
+# A torch that has removed its quantized dtypes has no byte tensors, and nothing here is called.
+BYTE_DTYPES = [getattr(torch, name) for name in ("quint8", "qint8") if hasattr(torch, name)]
+_empty: Any = getattr(torch, "_empty_affine_quantized", None)
+
+_IS_SIGNED = {dtype: str(dtype) == "torch.qint8" for dtype in BYTE_DTYPES}
 _PLANAR, _CHANNELS_LAST = torch.contiguous_format, torch.channels_last
-_empty = torch._empty_affine_quantized
 
 
 def is_byte_tensor(q: object) -> bool:
@@ -78,7 +81,10 @@ def _dense(q: Tensor) -> tuple[Tensor, torch.memory_format]:
 
 
 def _like(q: Tensor, shape: Any, scale: float, zero_point: int, layout: Any) -> Tensor:
-    return _empty(shape, scale=scale, zero_point=zero_point, dtype=q.dtype, memory_format=layout)
+    out: Tensor = _empty(
+        shape, scale=scale, zero_point=zero_point, dtype=q.dtype, memory_format=layout
+    )
+    return out
 
 
 def _mapped(kernel: Any, q: Tensor, *extra: Any, result: tuple[float, int] | None = None) -> Tensor:

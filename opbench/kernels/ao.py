@@ -13,6 +13,7 @@ from ._runtime import native
 __all__ = ["HistogramObserver"]
 
 _LEVELS = 256
+_UNSIGNED = (torch.uint8, getattr(torch, "quint8", None))
 
 
 class HistogramObserver(quantization.HistogramObserver):
@@ -46,7 +47,7 @@ class HistogramObserver(quantization.HistogramObserver):
             return super().calculate_qparams()  # type: ignore[no-any-return]
         if scheme.symmetric:
             middle = (scheme.min + scheme.max) // 2 if self.has_customized_qrange else 128
-            zero_point = middle if self.dtype in (torch.quint8, torch.uint8) else 0
+            zero_point = middle if self.dtype in _UNSIGNED else 0
         return (
             torch.from_numpy(np.array([scale], np.float32)),
             torch.from_numpy(np.array([zero_point], np.int64 if scheme.symmetric else np.int32)),

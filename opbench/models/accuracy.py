@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..worker.arrays import is_quantized
 from .implementations import implementation_of
 from .workload import Workload
 
@@ -15,7 +16,7 @@ from .workload import Workload
 def plain_tensors(output: Any) -> list[Tensor]:
     """The tensors and arrays in it, through containers and dataclasses."""
     if isinstance(output, Tensor):
-        return [output.dequantize() if output.is_quantized else output.to_dense()]
+        return [output.dequantize() if is_quantized(output) else output.to_dense()]
     if isinstance(output, np.ndarray | np.generic | float | int):
         values = np.array(output)
         return [torch.from_numpy(values)] if values.dtype.kind in "biuf" else []

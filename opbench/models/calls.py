@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import functional
 
-from ..kernels._tensors import is_byte_tensor
+from ..kernels._tensors import BYTE_DTYPES, is_byte_tensor
+from .torch_quantization import quantized_operator
 
 Replacement = tuple[str, tuple[Any, ...]]
 Reader = Callable[..., Replacement | None]
@@ -119,7 +120,7 @@ def _pool(input: Any, output_size: Any) -> Replacement | None:
 
 def _quantize(input: Any, scale: Any, zero_point: Any, dtype: Any) -> Replacement | None:
     is_float = type(input) is torch.Tensor and input.dtype is torch.float32 and input.is_cpu
-    if is_float and dtype in (torch.quint8, torch.qint8) and _has_usual_layout(input):
+    if is_float and dtype in BYTE_DTYPES and _has_usual_layout(input):
         return "quantize_per_tensor", (input, float(scale), int(zero_point), dtype)
     return None
 
@@ -131,10 +132,11 @@ def _dequantize(input: Any) -> Replacement | None:
 def _readers() -> dict[Any, Reader]:
     readers: dict[Any, Reader] = {
         **dict.fromkeys([torch.sigmoid, torch.Tensor.sigmoid], _sigmoid),
-        **dict.fromkeys([torch.dequantize, torch.Tensor.dequantize], _dequantize),
+        getattr(torch, "dequantize", None): _dequantize,
+        getattr(torch.Tensor, "dequantize", None): _dequantize,
         functional.relu6: _relu6,
         functional.adaptive_avg_pool2d: _pool,
-        torch.quantize_per_tensor: _quantize,
+        getattr(torch, "quantize_per_tensor", None): _quantize,
     }
     quantized = {
         **{f"{name}_scalar": _with_scalar(f"{name}_scalar") for name in ("add", "mul")},
@@ -142,8 +144,9 @@ def _readers() -> dict[Any, Reader]:
         "relu6": _relu6,
     }
     for name, reader in quantized.items():
-        operator = getattr(torch.ops.quantized, name)
-        readers |= dict.fromkeys([operator, operator.default], reader)
+        if operator := quantized_operator(name):
+            readers |= dict.fromkeys([operator, operator.default], reader)
+    readers.pop(None, None)  # It stands for the functions that this torch has removed.
     return readers
 
 

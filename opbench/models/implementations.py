@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.ao import quantization
 
 from .. import kernels
-from ..kernels import _tensors, ao, reference
+from ..kernels import _tensors, reference
 from ..kernels._arguments import Array, Scheme
 from ..kernels._quantized import as_quantized
 from ..kernels._runtime import native
 from .swapping import Operators
+from .torch_quantization import OurObserver, TorchObserver
 
 _ON_TENSORS = (
     *("add_scalar", "mul_scalar", "relu6", "sigmoid", "hardswish"),
@@ -22,10 +22,10 @@ _ON_TENSORS = (
 
 class Implementation(NamedTuple):
     operators: Operators  # what is not here stays on torch
-    observer: type = quantization.HistogramObserver
+    observer: type = TorchObserver
 
 
-class ReferenceObserver(ao.HistogramObserver):
+class ReferenceObserver(OurObserver):
     def _observe(self, x: Tensor, extremes: Array, counts: Array) -> None:
         observer = _reference_observer(extremes, counts)
         observer(x)
@@ -40,7 +40,7 @@ class ReferenceObserver(ao.HistogramObserver):
 def implementation_of(variant: str) -> Implementation:
     if variant == "optimized":
         direct = {name: getattr(_tensors, name) for name in _ON_TENSORS}
-        return Implementation(_completed(direct, kernels), ao.HistogramObserver)
+        return Implementation(_completed(direct, kernels), OurObserver)
     if variant == "reference":
         copying = {name: _copied_back(getattr(reference, name)) for name in _ON_TENSORS}
         return Implementation(_completed(copying, reference), ReferenceObserver)

@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.ao import quantization
 
 from ..worker.gradients import tensors_in
 from .calls import READERS, Call, described, replacement_for
 from .swapping import as_class, observers_in
+from .torch_quantization import TorchObserver
 
 _CHAIN = ("add_scalar", "relu6", "mul", "mul_scalar")
 
@@ -54,7 +54,7 @@ def record(model: nn.Module, run: Any) -> Recording:
         product = _product_of(found.calls[start:], args[0], output) if takes_one else None
         visits[module].append((start, product))
 
-    class Watching(quantization.HistogramObserver):
+    class Watching(TorchObserver):
         def forward(self, x_orig: torch.Tensor) -> torch.Tensor:
             with torch._C.DisableTorchFunction():
                 found.observed.append((self, x_orig.detach().clone()))

@@ -6,10 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.ao import quantization
 
-from ..kernels import ao
 from .calls import READERS, is_ours, replacement_for
+from .torch_quantization import OurObserver, TorchObserver
 
 Operators = dict[str, Callable[..., Tensor]]
 
@@ -56,7 +55,7 @@ def fusing(modules: dict[nn.Module, tuple[float, int]], operators: Operators) ->
 
 def observers_in(model: nn.Module) -> dict[str, Any]:
     """Not those of a user's subclass, whose own methods would be lost."""
-    swappable = (quantization.HistogramObserver, ao.HistogramObserver)
+    swappable = (TorchObserver, OurObserver)
     return {name: module for name, module in model.named_modules() if type(module) in swappable}
 
 

@@ -16,10 +16,11 @@ from torch import nn
 from ..errors import InputError, unknown
 from ..worker.gradients import tensors_in
 from ..worker.loading import import_file
-from . import CALIBRATION, MOBILE_NETWORK
+from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .implementations import Implementation
 from .recording import record
 from .swapping import Swapped, as_class, fused_hardswish, fusing, observers_in
+from .torch_quantization import current_engine, require_quantization, supported_engines, use_engine
 
 warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
 
@@ -33,7 +34,7 @@ _ENGINE_TRIALS = 8
 
 class Workload:
     def __init__(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.model, self.engine = model, torch.backends.quantized.engine
+        self.model, self.engine = model, current_engine()
         self.run: Step = partial(model, *args, **kwargs)
         self.observers = observers_in(model)
         self._states = [(x, x.clone()) for each in self.observers.values() for x in each.buffers()]
@@ -124,9 +125,7 @@ def workload_of(
 ) -> Workload:
     """Built once in a process: the variants share it, and each swaps only while it runs."""
     if engine:
-        if engine not in (supported := torch.backends.quantized.supported_engines):
-            raise InputError(unknown("engine", engine, supported))
-        torch.backends.quantized.engine = engine
+        use_engine(engine)
     made = _builder(model)(weights, images) if model == CALIBRATION else _builder(model)()
     match made:
         case (nn.Module() as module, dict() as keywords):
@@ -145,13 +144,13 @@ def workload_of(
 @torch.no_grad()
 def time_on_each_engine(model: str) -> dict[str, float]:
     """The best of some calls, taken in turns, in microseconds."""
-    built, best = {}, {}
-    for engine in sorted(set(torch.backends.quantized.supported_engines) - {"none"}):
-        torch.backends.quantized.engine = engine
-        built[engine], best[engine] = _builder(model)(), math.inf  # its weights are packed for it
+    build, built, best = _builder(model), {}, {}
+    for engine in sorted(set(supported_engines()) - {"none"}):
+        use_engine(engine)
+        built[engine], best[engine] = build(), math.inf  # its weights are packed for it
     for _ in range(_ENGINE_TRIALS):
         for engine, (module, inputs) in built.items():
-            torch.backends.quantized.engine = engine
+            use_engine(engine)
             for _ in range(2):  # the first refills the caches
                 start = time.perf_counter()
                 module(*inputs)
@@ -164,6 +163,8 @@ def _choose(observer: Any) -> Any:
 
 
 def _builder(model: str) -> Callable[..., Any]:
+    if model in BUNDLED_MODELS:
+        require_quantization()
     if model == MOBILE_NETWORK:
         from .efficientnet import efficientnet_b1
 

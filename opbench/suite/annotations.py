@@ -13,13 +13,21 @@ import types
 import typing
 from typing import Any
 
-from .benchmark import Benchmark
+from .benchmark import Benchmark, Skip
 from .catalogue import SetupSpec
 
 Description = dict[str, Any]
 
 _SEQUENCES = (tuple, list, collections.abc.Sequence)
 _TORCH_LABELS = ("dtype", "qscheme", "memory_format", "layout")
+# Torch plans to remove these. A config that names one stays valid, and only its case is skipped.
+_DEPRECATED_LABELS = {
+    "dtype": ("quint8", "qint8", "qint32", "quint4x2", "quint2x4"),
+    "qscheme": (
+        *("per_tensor_affine", "per_tensor_symmetric", "per_channel_affine"),
+        *("per_channel_symmetric", "per_channel_affine_float_qparams"),
+    ),
+}
 
 
 def describe_setup(benchmark: type[Benchmark]) -> SetupSpec:
@@ -67,12 +75,17 @@ def _choices(annotation: Any) -> dict[str, Any]:
     if isinstance(annotation, enum.EnumMeta):
         return dict(annotation.__members__)
     if _is_class(annotation, "torch", *_TORCH_LABELS):
-        members = vars(sys.modules["torch"]).items()
-        return {f"torch.{name}": value for name, value in members if type(value) is annotation}
+        deprecated = _DEPRECATED_LABELS.get(annotation.__name__, ())
+        return {f"torch.{name}": f"torch.{name}" for name in deprecated} | _in_torch(annotation)
     if _is_class(annotation, "numpy", "dtype"):
         numpy = sys.modules["numpy"]
         return {name: numpy.dtype(name) for name in numpy.sctypeDict if len(name) > 2}
     return {}
+
+
+def _in_torch(kind: type) -> dict[str, Any]:
+    members = vars(sys.modules["torch"]).items()
+    return {f"torch.{name}": value for name, value in members if type(value) is kind}
 
 
 def _spelling(value: Any) -> Any:
@@ -114,6 +127,8 @@ def _argument(annotation: Any, value: Any) -> Any:
         )
     if annotation is float or _is_text_like(annotation):
         return annotation(value)
+    if _is_class(annotation, "torch", *_TORCH_LABELS) and value not in _in_torch(annotation):
+        raise Skip(f"this torch has no {value}")
     return next((each for each in _choices(annotation).values() if _spelling(each) == value), value)
 
 

@@ -22,6 +22,11 @@ def is_numpy(value: object) -> bool:
     return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
 
 
+def is_quantized(value: object) -> bool:
+    """The attribute may go when torch removes its quantized dtypes."""
+    return is_tensor(value) and getattr(value, "is_quantized", False)
+
+
 def is_plain_array(value: Any) -> bool:
     """Whether it is an array of numbers that lie in memory, and can be read and written there."""
     if is_tensor(value):
@@ -30,7 +35,7 @@ def is_plain_array(value: Any) -> bool:
         return (
             is_dense
             and type(value) in (torch.Tensor, torch.nn.Parameter)
-            and not value.is_quantized
+            and not is_quantized(value)
         )
     return is_numpy(value) and value.ndim > 0 and value.dtype.kind in "biufc"
 
@@ -127,7 +132,7 @@ def raw_bytes(tensor: Any) -> Any:
 
 def _bytes_of(leaf: Any) -> Any:
     if is_tensor(leaf):
-        if leaf.is_quantized:
+        if is_quantized(leaf):
             leaf = leaf.dequantize()
         return raw_bytes(leaf) if is_plain_array(leaf) else None
     if is_numpy(leaf):

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ..suite.benchmark import Benchmark
+from .arrays import is_quantized
 from .protocol import ArrayFacts
 
 _MOST_INPUTS = 32
@@ -36,9 +37,9 @@ def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
     ran = {
         "callable": f"{getattr(named, '__module__', None) or ''}.{named.__qualname__}".lstrip(".")
     }
-    torch = sys.modules.get("torch")
-    if torch and (variant.startswith("torch") or getattr(output, "is_quantized", None) is True):
-        ran["engine"] = torch.backends.quantized.engine
+    backend = sys.modules.get("torch.backends.quantized")  # Torch plans to remove it.
+    if backend and (variant.startswith("torch") or is_quantized(output)):
+        ran["engine"] = backend.engine
     return ran | take_kernel_trace()
 
 

@@ -8,7 +8,15 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from .arrays import is_list_of_atoms, is_numpy, is_plain_array, is_sequence, is_tensor, size_of
+from .arrays import (
+    is_list_of_atoms,
+    is_numpy,
+    is_plain_array,
+    is_quantized,
+    is_sequence,
+    is_tensor,
+    size_of,
+)
 from .tolerance import Tolerance
 
 _DEFAULT = Tolerance()
@@ -122,7 +130,7 @@ def _as_array(value: Any, other: Any) -> Any:
 def _as_dense_tensors(actual: Any, expected: Any, tolerance: Tolerance) -> tuple[Any, Any] | None:
     """Returns None for a pair that it has judged by itself."""
     torch = sys.modules["torch"]
-    if expected.is_quantized:
+    if is_quantized(expected):
         gaps = (actual.int_repr().int() - expected.int_repr().int()).abs()
         is_rounding = bool((gaps <= 1).all() and gaps.sum() <= _MOST_OFF_BY_ONE * gaps.numel())
         if tolerance.is_other_build and is_rounding and gaps.any():
