@@ -4,8 +4,6 @@ import hashlib
 import importlib.metadata
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -17,9 +15,10 @@ import tomllib
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ..errors import InputError
-from ..git import ask_git, without_git_variables
+from ..git import ask_git
 from ..suite.sources import files_under
 from .cache import cached
+from .installer import Installer
 
 _BUILD_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_ARGS")
 
@@ -49,7 +48,7 @@ def build(root: Path, project: Path, commit: str | None, announce: Callable[[], 
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             copy = Path(scratch, "source")
             _copy(root, files, copy)
-            _install(copy / project.relative_to(root), target)
+            _install(Installer(Path(scratch)), copy / project.relative_to(root), target)
 
     return cached("builds", f"{(commit or 'files')[:12]}-{digest.hexdigest()[:16]}", make)
 
@@ -92,53 +91,45 @@ def _version(package: str) -> str | None:
     return None
 
 
-def _isolation_attempts(project: Path) -> list[bool]:
-    """An isolated build fetches its own tools. It is a last resort, and never fetches torch."""
+def _build_requirements(project: Path) -> list[Requirement]:
     listed = _pyproject(project).get("build-system", {}).get("requires", ["setuptools"])
     try:
-        needs = [
+        return [
             need for need in map(Requirement, listed) if not need.marker or need.marker.evaluate()
         ]
     except InvalidRequirement as error:
         raise InputError(f"pyproject.toml: {error}") from None
-    if any(need.name.lower() == "torch" for need in needs):
-        return [False]
-    have_all = all((has := _version(need.name)) and has in need.specifier for need in needs)
-    return [False, True] if have_all else [True]
 
 
-def _install(project: Path, target: Path) -> None:
+def _is_installed(need: Requirement) -> bool:
+    version = _version(need.name)
+    return version is not None and version in need.specifier
+
+
+def _install(installer: Installer, project: Path, target: Path) -> None:
+    """Tools are fetched only if the environment's own do not suffice, and torch never is."""
+    needs = _build_requirements(project)
+    tools = [need for need in needs if need.name.lower() != "torch"]
+    missing = [str(need) for need in tools if not _is_installed(need)]
+    needs_torch = len(tools) < len(needs)
     logs = []
-    for isolated in _isolation_attempts(project):
-        code, log = _pip(project, target, isolated)
-        if code == 0:
+    for isolated in [False] if needs_torch else [True] if missing else [False, True]:
+        succeeded, log = installer.install(project, target, isolated)
+        if succeeded:
             return
         logs.append(log)
-    lines = logs[0].strip().splitlines()
+    log, hint = logs[0], ""
+    # A build that imports torch cannot be isolated, and `uv venv` does not even add setuptools.
+    if missing and installer.add_tools(missing).succeeded:
+        succeeded, log = installer.install(project, target, isolated=False)
+        if succeeded:
+            return
+    elif missing:
+        hint = f"\nThe build needs {', '.join(missing)}, which could not be fetched."
+    raise InputError(f"{installer.name} install failed:\n{_excerpt(log)}{hint}")
+
+
+def _excerpt(log: str) -> str:
+    lines = log.strip().splitlines()
     errors = [line for line in lines[:-25] if "error:" in line][:10]
-    raise InputError("pip install failed:\n" + "\n".join([*errors, *lines[-25:]]))
-
-
-def _pip(project: Path, target: Path, isolated: bool) -> tuple[int, str]:
-    command = [sys.executable, "-m", "pip", "install", "--no-deps", "--disable-pip-version-check"]
-    command += ["--target", str(target), *([] if isolated else ["--no-build-isolation"])]
-    environment = {
-        "SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0",  # the copy has no history to take one from
-        **without_git_variables(),
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
-    }
-    with subprocess.Popen(
-        [*command, str(project)],
-        cwd=target.parent,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as pip:
-        try:
-            log = pip.communicate()[0]
-        except BaseException:
-            os.killpg(pip.pid, signal.SIGKILL)  # its compilers too
-            raise
-    return pip.returncode, log.decode(errors="replace")
+    return "\n".join([*errors, *lines[-25:]])

@@ -1,0 +1,85 @@
+"""Installs packages for this interpreter into a folder, whether or not it has pip."""
+
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..git import without_git_variables
+
+_PIP_INSTALL = ("install", "--disable-pip-version-check")
+
+
+class Outcome(NamedTuple):
+    succeeded: bool
+    log: str
+
+
+class Installer:
+    """The environment's own pip, or else uv, or else the pip that Python comes with.
+
+    It keeps its files in `scratch`, and never changes the environment.
+    """
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._search_path = [os.path.dirname(sys.executable), *os.get_exec_path()]
+        self._variables = {
+            "SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0",  # A side's copy has no history to give one.
+            **without_git_variables(),
+        }
+        self.name, self._command = self._choose()
+
+    def install(self, project: Path, target: Path, isolated: bool) -> Outcome:
+        """Builds a project, and leaves out its dependencies."""
+        flags = ["--no-deps", *([] if isolated else ["--no-build-isolation"])]
+        return self._run([*self._command, *flags, "--target", str(target), str(project)])
+
+    def add_tools(self, requirements: Sequence[str]) -> Outcome:
+        """Fetches packages for the builds that follow. It fails if one of them needs torch."""
+        tools, constraints = self._scratch / "tools", self._scratch / "constraints.txt"
+        constraints.write_text("torch<0\n")
+        # The name is relative because uv splits this flag's value at spaces.
+        flags = ["--constraint", constraints.name, "--target", str(tools)]
+        outcome = self._run([*self._command, *flags, *requirements])
+        self._search_path.insert(0, str(tools / "bin"))
+        import_path = filter(None, [str(tools), self._variables.get("PYTHONPATH")])
+        self._variables["PYTHONPATH"] = os.pathsep.join(import_path)
+        return outcome
+
+    def _choose(self) -> tuple[str, list[str]]:
+        for_us = ["--python", sys.executable]
+        if importlib.util.find_spec("pip"):
+            return "pip", [sys.executable, "-m", "pip", *_PIP_INSTALL]
+        if uv := shutil.which("uv", path=os.pathsep.join(self._search_path)):
+            # Copies, since a build that linked into uv's cache would break when that is cleaned.
+            return "uv pip", [os.path.abspath(uv), "pip", "install", "--link-mode=copy", *for_us]
+        lender = self._scratch / "pip"
+        if not self._run([sys.executable, "-m", "venv", str(lender)]).succeeded:
+            raise InputError(
+                f"{sys.executable} has neither pip nor ensurepip; install pip, or put uv on the PATH"
+            )
+        return "pip", [str(lender / "bin" / "python"), "-m", "pip", *for_us, *_PIP_INSTALL]
+
+    def _run(self, command: list[str]) -> Outcome:
+        with subprocess.Popen(
+            command,
+            cwd=self._scratch,
+            env=self._variables | {"PATH": os.pathsep.join(self._search_path)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        ) as process:
+            try:
+                log = process.communicate()[0]
+            except BaseException:
+                os.killpg(process.pid, signal.SIGKILL)  # This stops its compilers too.
+                raise
+        return Outcome(process.returncode == 0, log.decode(errors="replace"))
