@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+REQUIREMENTS ?= requirements.txt
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
@@ -7,6 +8,7 @@ NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type 
 INSTALLED := $(VENV)/.installed
 
 .PHONY: bench test lint install gate nightly accept gate-quality check-quality history-quality kernel-speed reproduce test-arm test-native test-gpu
+.PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
 	$(BIN)/opbench run --operators HistogramObserverCalculateQparams,QuantizePerChannel
@@ -16,6 +18,23 @@ test: install
 
 test-gpu: install
 	$(BIN)/pytest --capture no tests/gpu $(ARGS)
+
+# Each has an environment of its own, in which the tools are whichever releases fit.
+test-versions: test-oldest test-newest
+
+test-oldest test-newest: test-%: build/%.txt
+	$(MAKE) test VENV=build/torch-$* REQUIREMENTS=$<
+
+# It is phony, so that every run looks for new releases.
+build/newest.txt:
+	mkdir -p build
+	sed 's/==.*//' requirements.txt > $@
+
+# Each lower bound of pyproject.toml becomes that release's series: torch>=2.7 gives torch==2.7.*.
+build/oldest.txt: requirements.txt pyproject.toml
+	mkdir -p build
+	sed 's/==.*//' requirements.txt > $@
+	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2.*/p' pyproject.toml >> $@
 
 lint: install
 	$(BIN)/ruff check .
@@ -81,9 +100,9 @@ endif
 
 install: $(INSTALLED)
 
-$(VENV)/.pinned: requirements.txt
+$(VENV)/.pinned: $(REQUIREMENTS)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet --upgrade -r $<
 	touch $@
 
 # Editable, so Python changes apply at once; C++ changes apply at the next make.
