@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -54,18 +55,15 @@ class Installer:
         return outcome
 
     def _choose(self) -> tuple[str, list[str]]:
-        for_us = ["--python", sys.executable]
         if importlib.util.find_spec("pip"):
             return "pip", [sys.executable, "-m", "pip", *_PIP_INSTALL]
         if uv := shutil.which("uv", path=os.pathsep.join(self._search_path)):
             # Copies, since a build that linked into uv's cache would break when that is cleaned.
-            return "uv pip", [os.path.abspath(uv), "pip", "install", "--link-mode=copy", *for_us]
-        lender = self._scratch / "pip"
-        if not self._run([sys.executable, "-m", "venv", str(lender)]).succeeded:
-            raise InputError(
-                f"{sys.executable} has neither pip nor ensurepip; install pip, or put uv on the PATH"
-            )
-        return "pip", [str(lender / "bin" / "python"), "-m", "pip", *for_us, *_PIP_INSTALL]
+            flags = ["--link-mode=copy", "--python", sys.executable]
+            return "uv pip", [os.path.abspath(uv), "pip", "install", *flags]
+        if wheel := _bundled_pip():
+            return "pip", [sys.executable, str(wheel / "pip"), *_PIP_INSTALL]
+        raise InputError(f"{sys.executable} has no pip; install pip, or put uv on the PATH")
 
     def _run(self, command: list[str]) -> Outcome:
         with subprocess.Popen(
@@ -83,3 +81,12 @@ class Installer:
                 os.killpg(process.pid, signal.SIGKILL)  # This stops its compilers too.
                 raise
         return Outcome(process.returncode == 0, log.decode(errors="replace"))
+
+
+def _bundled_pip() -> Path | None:
+    """The wheel that `ensurepip` would install. pip can run from it as it is."""
+    folders = [sysconfig.get_config_var("WHEEL_PKG_DIR")]  # Linux distributions move it here.
+    if (ensurepip := importlib.util.find_spec("ensurepip")) and ensurepip.origin:
+        folders.append(Path(ensurepip.origin).with_name("_bundled"))
+    wheels = (wheel for each in folders if each for wheel in Path(each).glob("pip-*.whl"))
+    return next(wheels, None)

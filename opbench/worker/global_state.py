@@ -81,8 +81,9 @@ _SETTINGS = {
         for path in (
             *("quantized.engine", "mkldnn.enabled", "mkldnn.deterministic", "cudnn.enabled"),
             *("cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32", "fp32_precision"),
-            *("mkldnn.matmul.fp32_precision", "mkldnn.conv.fp32_precision"),
-            *("cuda.matmul.fp32_precision", "cudnn.conv.fp32_precision"),
+            "cudnn.fp32_precision",  # It comes before the operators' own, which inherit from it.
+            *(f"mkldnn.{each}.fp32_precision" for each in ("matmul", "conv", "rnn")),
+            *(f"{each}.fp32_precision" for each in ("cuda.matmul", "cudnn.conv", "cudnn.rnn")),
         )
     },
     "errors": _Setting("numpy", lambda np: np.geterr(), lambda np, ways: np.seterr(**ways)),

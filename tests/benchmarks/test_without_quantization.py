@@ -94,10 +94,10 @@ def test_a_users_config_that_names_a_removed_dtype_loses_only_that_case():
     write("fill.yaml", "Fill:\n  params: {dtype: [float32, quint8]}")
     done = opbench("run", "fill.py", *ONCE)
     assert done.returncode == 0, done.stderr
-    assert [(each["name"], each["status"], each["reason"]) for each in saved()["results"]] == [
-        ("Fill_dtypetorch.float32", "ok", None),
-        ("Fill_dtypetorch.quint8", "skipped", "this torch has no torch.quint8"),
-    ]
+    kept, lost = saved()["results"]
+    assert (kept["name"], kept["status"]) == ("Fill_dtypetorch.float32", "ok")
+    assert (lost["name"], lost["status"]) == ("Fill_dtypetorch.quint8", "skipped")
+    assert lost["reason"] == "this torch has no torch.quint8"
 
 
 def test_a_float_model_is_profiled():

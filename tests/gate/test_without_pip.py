@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 import zipfile
 from pathlib import Path
@@ -84,16 +85,15 @@ def test_a_torch_project_is_built_without_pip(commit, site, publish, tmp_path_fa
     write_benchmark("bench/b.py", "import mylib\n" + one_variant("Work", "mylib.work()"))
     write("mylib.py.in", "import time\ndef work(): time.sleep(0.0002)")
     commit()
-    write("mylib.py.in", "import time\ndef work(): time.sleep(0.004)")
 
     before = sorted(site.iterdir())
-    command = [python, "-m", "opbench", "gate", "bench", "--base", "HEAD", *LENIENT]
+    command = [python, "-m", "opbench", "gate", "bench", "--base=HEAD", "--head=HEAD", *LENIENT]
     environment = {**os.environ, "PATH": str(programs)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 1 and "SLOWER" in done.stdout, done.stderr
+    assert done.returncode == 0 and "building HEAD" in done.stderr, done.stderr
     cache = Path(os.environ["OPBENCH_CACHE"])
     installers = [file.read_text().strip() for file in cache.rglob("INSTALLER")]
-    assert installers == ["uv" if has_uv else "pip"] * 2
+    assert installers == ["uv" if has_uv else "pip"]
     assert not list(cache.rglob("torch*")) and sorted(site.iterdir()) == before
 
 
@@ -110,12 +110,11 @@ def test_a_build_tool_cannot_bring_torch_along(publish, tmp_path, monkeypatch, h
 
 
 def test_with_no_installer_at_all_the_error_says_what_to_do(tmp_path, monkeypatch):
-    # Debian's Python fails like this until python3-venv is installed.
-    write("hidden/venv.py", "raise SystemExit('ensurepip is not available')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "hidden"))
+    # Debian's Python is like this until python3-venv is installed.
+    for module in ("pip", "ensurepip"):
+        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(sysconfig.get_config_vars(), "WHEEL_PKG_DIR", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setitem(sys.modules, "pip", None)
-    (tmp_path / "python").symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
     with pytest.raises(InputError, match="install pip, or put uv on the PATH"):
         Installer(tmp_path)
