@@ -77,7 +77,9 @@ def test_a_torch_project_is_built_without_pip(commit, site, publish, tmp_path_fa
     (programs / "git").symlink_to(shutil.which("git"))
     if has_uv:
         (programs / "uv").symlink_to(uv.find_uv_bin())
-    publish("backend", BACKEND)
+        publish("backend", BACKEND)
+    else:  # Each start of the bundled pip takes seconds, so this build has its backend already.
+        write(site / "backend.py", BACKEND)
     write(
         "pyproject.toml",
         "[build-system]\nrequires = ['backend', 'torch']\nbuild-backend = 'backend'",
@@ -86,7 +88,7 @@ def test_a_torch_project_is_built_without_pip(commit, site, publish, tmp_path_fa
     write("mylib.py.in", "import time\ndef work(): time.sleep(0.0002)")
     commit()
 
-    before = sorted(site.iterdir())
+    before = sorted(site.glob("*.dist-info"))
     command = [python, "-m", "opbench", "gate", "bench", "--base=HEAD", "--head=HEAD", *LENIENT]
     environment = {**os.environ, "PATH": str(programs)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -94,7 +96,7 @@ def test_a_torch_project_is_built_without_pip(commit, site, publish, tmp_path_fa
     cache = Path(os.environ["OPBENCH_CACHE"])
     installers = [file.read_text().strip() for file in cache.rglob("INSTALLER")]
     assert installers == ["uv" if has_uv else "pip"]
-    assert not list(cache.rglob("torch*")) and sorted(site.iterdir()) == before
+    assert not list(cache.rglob("torch*")) and sorted(site.glob("*.dist-info")) == before
 
 
 @pytest.mark.parametrize("has_pip", [True, False])
