@@ -49,6 +49,8 @@ class _Inputs(torch.overrides.TorchFunctionMode):
 
 
 def compiled(timed: Timed, mode: str) -> Timed:
+    if mode == "jit" and not hasattr(torch.jit, "trace"):
+        raise Skip("this torch has no TorchScript; --use-compile takes its place")
     with ready_to_call(timed):
         with _Inputs() as inputs:
             timed.call()

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from commands import opbench, write
 
 import opbench as api
@@ -132,7 +133,8 @@ def test_a_folder_runs_under_the_original_names():
 
 
 def test_a_module_runs_by_name_and_calls_only_the_inits_it_needs():
-    flags = ["--operator_range", "n-o", "--num-runs", "2", "--iterations", "5", "--use_jit", "yes"]
+    jit, mode = ("yes", "JIT") if hasattr(torch.jit, "trace") else ("no", "Eager")
+    flags = ["--operator_range", "n-o", "--num-runs", "2", "--iterations", "5", "--use_jit", jit]
     done = subprocess.run(
         [sys.executable, "-m", "opbench.compat", "everything", *flags, *ONCE],
         cwd="operator_benchmark",
@@ -140,7 +142,7 @@ def test_a_module_runs_by_name_and_calls_only_the_inits_it_needs():
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "# Mode: JIT\n# Name: neg_" in done.stdout
+    assert f"# Mode: {mode}\n# Name: neg_" in done.stdout
     assert "\nRun: 1, Forward Execution Time (us) : " in done.stdout
     (result,) = api.load("operator_benchmark/out.json").results
     assert (result.check, result.samples[0].calls, len(result.samples[0].us)) == ("passed", 5, 4)

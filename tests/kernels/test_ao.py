@@ -68,7 +68,7 @@ def test_copies_are_independent():
     for other in (
         copy.deepcopy(observer),
         pickle.loads(pickle.dumps(observer)),
-        torch.jit.script(observer),
+        *([torch.jit.script(observer)] if hasattr(torch.jit, "script") else []),
         loaded,
     ):
         assert_same_choice(other, observer)
