@@ -145,7 +145,8 @@ def test_a_module_runs_by_name_and_calls_only_the_inits_it_needs():
     assert f"# Mode: {mode}\n# Name: neg_" in done.stdout
     assert "\nRun: 1, Forward Execution Time (us) : " in done.stdout
     (result,) = api.load("operator_benchmark/out.json").results
-    assert (result.check, result.samples[0].calls, len(result.samples[0].us)) == ("passed", 5, 4)
+    check = "passed" if mode == "JIT" else "unchecked"  # Eager has nothing to be checked against.
+    assert (result.check, result.samples[0].calls, len(result.samples[0].us)) == (check, 5, 4)
     assert not Path("operator_benchmark/inits").exists()
 
 
