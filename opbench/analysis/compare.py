@@ -38,6 +38,9 @@ def compare_reports(
         old, new = _only(old, first, second), _only(new, second, second)
         old_label, new_label = f"{old_label} [{first}]", f"{new_label} [{second}]"
 
+    if force:
+        old = _at_the_threads_of(new, old)
+
     whole = mismatches(conditions_of(old), conditions_of(new), "compare")
     # A merged report's results come from several machines, so those are asked of each pair.
     unequal = dict.fromkeys(_sentence(each) for each in whole if each.fact != CPU)
@@ -73,6 +76,17 @@ def _with_profiler_rows(before: Report, after: Report) -> tuple[Report, Report]:
     if isinstance(before, Profile) or isinstance(after, Profile):
         raise InputError("a profile can be compared only with another profile")
     return before, after
+
+
+def _at_the_threads_of(model: Report, report: Report) -> Report:
+    """Lines up two runs that each have one thread count, but not the same."""
+    wanted, own = ({result.threads for result in each.results} for each in (model, report))
+    if len(wanted) != 1 or len(own) != 1 or wanted == own or None in wanted | own:
+        return report
+    results = [
+        each.model_copy(update={"threads": model.results[0].threads}) for each in report.results
+    ]
+    return report.model_copy(update={"results": results})
 
 
 def _differences(before: Report, after: Report) -> dict[str, tuple[Any, Any]]:

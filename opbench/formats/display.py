@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from ..report.comparison import Comparison
 from ..report.model import Report
 from ..report.profile import Profile
-from ..report.rows import by_case
 from .views import summary, verdicts
 from .views.grid import one_line
 from .views.profile_tables import tables
@@ -38,24 +37,13 @@ def as_html(subject: Report | Comparison) -> str:
             for it in tables(subject)
         ]
     else:
-        parts = [_results(subject), *map(_paragraph, _remarks(subject))]
+        parts = [_table(*summary.cells_of(subject)[:3]), *map(_paragraph, _remarks(subject))]
     return _FRAME.format("".join(parts))
 
 
 def _remarks(report: Report) -> list[str]:
     unfinished = [] if report.complete else ["The run did not finish."]
     return [*unfinished, *(f"Note: {note}" for note in report.notes)]
-
-
-def _results(report: Report) -> str:
-    optional = summary.optional_headings(report)
-    headings = ["case", *summary.headings(optional)]
-    rows = [
-        [summary.case_title(case[0]), *cells]
-        for case in by_case(report.results)
-        for cells in summary.case_cells(case, optional)
-    ]
-    return _table(headings, rows, range(2, len(headings) - 2))
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: Collection[int]) -> str:

@@ -101,7 +101,7 @@ class NightlyFolder:
         return comparison
 
     def summarize(self, markdown: str) -> None:
-        """Also on the page of a GitHub Actions run, if this is one."""
+        """In a GitHub Actions run, it goes on that run's page too."""
         write_text(self._folder / "summary.md", markdown)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             try:
@@ -149,7 +149,7 @@ def _could_be_the_usual_night(options: GateOptions, comparison: Comparison) -> b
     keep, usual = options.selection.filter, 1 + Policy().threshold
     is_narrow = (
         keep.operators or keep.operator_range or keep.test_name or options.selection.variants
-    )
+    ) or options.selection.keyword
     is_lenient = options.policy.threshold > Policy().threshold
     return not is_narrow and not (
         is_lenient and any((it.low or 0) > usual for it in comparison.rows)

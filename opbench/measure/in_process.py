@@ -55,7 +55,7 @@ def borrowed_process(threads: int) -> Iterator[None]:
             generator = importlib.import_module("numpy.random")
             stack.callback(generator.set_state, generator.get_state(legacy=False))
         if kernels := sys.modules.get("opbench.kernels._native"):
-            stack.callback(kernels.set_num_threads, kernels.set_num_threads(threads))
+            stack.callback(kernels.set_num_threads, kernels.num_threads())
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             _keep_generators(torch, stack)

@@ -33,7 +33,7 @@ def is_data(value: Any) -> bool:
         items = list(islice(value.values() if isinstance(value, dict) else value, 8))
         atoms = (atom for item in items for atom in (item if type(item) is tuple else [item]))
         return bool(items) and all(isinstance(atom, arrays.ATOMS) for atom in atoms)
-    return arrays.is_plain_array(value) or (arrays.is_tensor(value) and value.is_quantized)
+    return arrays.is_plain_array(value) or arrays.is_quantized(value)
 
 
 def data_of(instance: Benchmark, call: object = None) -> dict[str, Held]:

@@ -1,6 +1,7 @@
 """Backward passes, compiled modes and peak memory."""
 
 import pytest
+import torch
 from commands import write, write_benchmark
 
 import opbench
@@ -74,6 +75,7 @@ def test_gradients_are_checked_and_peak_memory_is_real():
         assert forward[variant].peak_bytes == pytest.approx(2**20, rel=0.01)
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this torch has no TorchScript")
 def test_a_traced_variant_is_checked_against_eager():
     write_benchmark("b.py", SQUARE)
     variants = "power,in_numpy,in_place,changes_when_compiled"

@@ -8,7 +8,7 @@ from commands import QUICK, opbench, saved, write_benchmark
 from projects import gate
 from reports import result, write_report
 
-from opbench import load
+from opbench import compare, load
 
 SOURCE = """
     @opbench.register
@@ -79,3 +79,14 @@ def test_the_ratios_and_the_rate():
 def test_bad_flags(flags, message):
     done = opbench("run", write_benchmark("b.py", SOURCE), *flags)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_stored_reports_take_another_baseline_and_compare_across_thread_counts():
+    one = write_report("one.json", [result(us=8, variant="a|b"), result(us=4, variant="c")])
+    two = write_report("two.json", [result(us=4, variant="a|b", threads=2)])
+    assert (
+        "| vs a\\|b |" in opbench("show", one, "--baseline", "a|b", "--format", "markdown").stdout
+    )
+    assert opbench("show", one, "--baseline", "nope").returncode == 2
+    assert compare(one, two).exit_code == 4
+    assert compare(one, two, force=True).counts() == {"faster": 1, "missing": 1}

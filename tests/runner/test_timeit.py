@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import opbench
+from opbench.kernels._runtime import native
 from opbench.runner import callables
 
 GLOBAL = np.arange(1.0, 257.0, dtype="float32")
@@ -102,7 +103,7 @@ def test_a_stored_answer_is_caught():
 
 def process_state():
     return (
-        torch.get_num_threads(),
+        (torch.get_num_threads(), native.num_threads()),
         os.sched_getaffinity(0),
         (gc.isenabled(), gc.get_freeze_count()),
         (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()),
@@ -121,6 +122,7 @@ def test_the_process_is_left_as_it_was_found(is_interrupted):
         return torch.rand(4), np.random.rand(), random.random()
 
     torch.set_num_threads(3)
+    native.set_num_threads(2)
     gc.disable()
     try:
         before = process_state()
@@ -133,6 +135,7 @@ def test_the_process_is_left_as_it_was_found(is_interrupted):
     finally:
         gc.enable()
         torch.set_num_threads(usual)
+        native.set_num_threads(1)
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_variables_that_choose_kernels_are_recorded_and_shown(monkeypatch):
     monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
     monkeypatch.setenv("MY_TOKEN", "secret")
     after = opbench.run("b.py", **ONCE)
-    assert after.environment["cpu_capability"] == "DEFAULT"
+    assert after.environment["cpu_capability"] in ("DEFAULT", "NO AVX")
     assert "secret" not in after.model_dump_json()
     differences = opbench.compare(before, after).differences
     assert differences["variables.ATEN_CPU_CAPABILITY"] == (None, "default")

@@ -50,7 +50,8 @@ def _timed_table(profile: Profile) -> Table:
         calls = profile.calls.get(part, 1)
         times = {each.variant: each.best_us if each.status == "ok" else None for each in case}
         rows.append([part, f"{calls:,}", *map(_time_or_status, case), *_speed_ups(times)])
-    title = f"Without the profiler: best times on the {profile.engine} engine"
+    engine = f" on the {profile.engine} engine" if profile.engine else ""
+    title = f"Without the profiler: best times{engine}"
     overlap = (
         f"A hardswish is four of the calls above it, fused. In the {REPLACED}, it counts once."
     )

@@ -1,10 +1,11 @@
 """The cells of a report's summary, for the table and Markdown formats."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...report.metrics import METRICS, Metric, Unit
 from ...report.model import Identified, Report, Result
+from ...report.rows import by_case
 from ...report.speedups import speedups_in
 from .grid import show_bytes, show_factor, show_time
 
@@ -18,7 +19,7 @@ _SHOW: dict[Unit, Callable[[Any], str]] = {
 }
 
 
-def optional_headings(report: Report) -> list[Metric]:
+def metrics_shown(report: Report) -> list[Metric]:
     """A metric has a column only if some result has a value for it."""
     return [
         metric
@@ -58,6 +59,22 @@ def case_cells(case: list[Result], optional: list[Metric]) -> list[list[str]]:
         ]
         for result in case
     ]
+
+
+class Cells(NamedTuple):
+    """A report as one table, with the case in the first column."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: range
+    results: list[Result]  # There is one for each row.
+
+
+def cells_of(report: Report) -> Cells:
+    optional, cases = metrics_shown(report), by_case(report.results)
+    rows = [[case_title(case[0]), *cells] for case in cases for cells in case_cells(case, optional)]
+    titles = ["case", *headings(optional)]
+    return Cells(titles, rows, range(2, len(titles) - 2), [it for case in cases for it in case])
 
 
 def _outcome(result: Result) -> str:

@@ -81,15 +81,11 @@ def _table_row(cells: Iterable[str]) -> str:
 
 
 def write_report(report: Report) -> str:
-    optional = summary.optional_headings(report)
-    headings = ["case", *summary.headings(optional)]
-    lines = [
-        _Line([summary.case_title(case[0]), *cells], min(map(_rank_of_result, case)))
-        for case in by_case(report.results)
-        for cells in summary.case_cells(case, optional)
-    ]
+    headings, rows, numeric, results = summary.cells_of(report)
+    ranks = {case[0].case_key: min(map(_rank_of_result, case)) for case in by_case(results)}
+    lines = [_Line(row, ranks[it.case_key]) for row, it in zip(rows, results, strict=True)]
     head = [] if report.complete else ["**Incomplete:** the run did not finish.\n"]
-    return _document(head, [_Section(lines, headings, range(2, len(headings) - 2))])
+    return _document(head, [_Section(lines, list(map(escape, headings)), numeric)])
 
 
 def _rank_of_result(result: Result) -> int:

@@ -11,7 +11,7 @@ from ..views.profile_tables import Table, tables
 
 
 def write_report(report: Report) -> str:
-    optional = summary.optional_headings(report)
+    optional = summary.metrics_shown(report)
     headings = ["case, variant", *summary.headings(optional)[1:]]
     rows: list[list[str] | str] = [headings]
     for case in by_case(report.results):

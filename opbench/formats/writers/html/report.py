@@ -21,7 +21,7 @@ _TONES: dict[str, Tone] = {"slower": "bad", "faster": "good", "inconclusive": "u
 
 
 def write_report(report: Report) -> str:
-    cases, ratios = by_case(report.results), ratios_in(report)
+    ratios = ratios_in(report)
     failed, (slower, faster) = failures_in(report), slower_and_faster(ratios)
     counts = {
         "failed": len(failed.items),
@@ -36,7 +36,7 @@ def write_report(report: Report) -> str:
     ]
     findings = [failed, slower, faster, notes_in(report)]
     sections: list[Grid | Chart] = [
-        _grid(report, cases),
+        _grid(report),
         size_chart((result.variant, result) for result in report.results),
         *result_charts(report, ratios),
     ]
@@ -107,17 +107,7 @@ def _ratios(case: list[Result], chosen: str | None) -> Iterator[Ratio]:
             yield Ratio(name, (result.best_us or 1) / (baseline.best_us or 1), None, None, "unsure")
 
 
-def _grid(report: Report, cases: list[list[Result]]) -> Grid:
-    optional = summary.optional_headings(report)
-    headings = ["case", *summary.headings(optional)]
-    rows = [
-        [summary.case_title(case[0]), *cells]
-        for case in cases
-        for cells in summary.case_cells(case, optional)
-    ]
-    tones: list[Tone | None] = [
-        "bad" if each.status in FAILURES else None for case in cases for each in case
-    ]
-    return Grid(
-        "Results", headings, rows, range(2, len(headings) - 2), tones, [row[0] for row in rows]
-    )
+def _grid(report: Report) -> Grid:
+    headings, rows, numeric, results = summary.cells_of(report)
+    tones: list[Tone | None] = ["bad" if each.status in FAILURES else None for each in results]
+    return Grid("Results", headings, rows, numeric, tones, [row[0] for row in rows])

@@ -57,6 +57,7 @@ NB_MODULE(_native, module) {
     return found;
   });
   module.def("set_num_threads", set_num_threads);
+  module.def("num_threads", num_threads);
   module.def("stream", stream);
 
   for (const auto define_functions : python::Bindings::all()) define_functions(module);
