@@ -39,6 +39,9 @@ class InProcessWorker(Worker):
         answer: protocol.Answer = answer_in(reply)
         return answer
 
+    def close(self) -> None:
+        self._session.instances.close()
+
     @property
     def is_running(self) -> bool:
         return True
@@ -49,7 +52,6 @@ def borrowed_process(threads: int) -> Iterator[None]:
     """Puts back all that a worker changes in its process."""
     with ExitStack() as stack:
         stack.callback(gc.enable if gc.isenabled() else gc.disable)
-        stack.callback(_remove_finders_of_the_worker)
         stack.callback(random.setstate, random.getstate())
         if "numpy" in sys.modules:
             generator = importlib.import_module("numpy.random")
@@ -73,8 +75,3 @@ def _keep_generators(torch: Any, stack: ExitStack) -> None:
         stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
     # This runs first. A device that starts later takes the last seed that was set.
     stack.callback(torch.manual_seed, torch.initial_seed())
-
-
-def _remove_finders_of_the_worker() -> None:
-    own = "opbench.worker.global_state"
-    sys.meta_path[:] = [finder for finder in sys.meta_path if type(finder).__module__ != own]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -102,13 +102,13 @@ def _arrays_in(value: Any) -> list[Any]:
 def _measured(benchmark: type[Benchmark], settings: Settings) -> Report:
     operator = Operator(source=OPERATOR, **describe(benchmark))
     case = Case(operator, {}, tuple(operator.variants), tags=())
-    worker = InProcessWorker(benchmark, operator.source, settings)
     # Setting up again would not move the inputs in memory, which is all that it is for.
     schedule = replace(settings.schedule(), shortest_group=_LEAST_SECONDS, share_for_set_ups=0)
     jobs = [Job(case, name) for name in case.variants]
     slots: list[Slot] = [(job,) for job in jobs]
-    list(Sampler([[worker]], settings, schedule, Listener()).measure(iter([slots])))
-    add_provenance(environment := describe_machine(settings), worker)
+    with closing(InProcessWorker(benchmark, operator.source, settings)) as worker:
+        list(Sampler([[worker]], settings, schedule, Listener()).measure(iter([slots])))
+        add_provenance(environment := describe_machine(settings), worker)
     return Report(
         environment=environment,
         baseline=case.variants[0] if len(jobs) > 1 else None,

@@ -98,7 +98,15 @@ class GlobalState:
         self._current: State | None = {}
         self._set_by_file: dict[str, State] = {}
         self._on_import = on_import
-        sys.meta_path.insert(0, _ImportWatcher(self._learn_defaults))
+        self._watcher = _ImportWatcher(self._learn_defaults)
+        sys.meta_path.insert(0, self._watcher)
+        # In a caller's own process, the settings that it has now are the defaults.
+        for library in {it.library for it in _SETTINGS.values()} & sys.modules.keys():
+            self._learn_defaults(library)
+
+    def close(self) -> None:
+        self.force({})
+        sys.meta_path.remove(self._watcher)
 
     def capture(self) -> State:
         now = _read(set(self._defaults))

@@ -67,6 +67,9 @@ class Instances:
         self.classes[name := benchmark.__name__] = benchmark
         self._after_import[name] = self._global.capture(), hygiene.set_threads(self._threads)
 
+    def close(self) -> None:
+        self._global.close()
+
     def enter_class(self, key: str) -> type[Benchmark]:
         state, self._overridden = self._after_import[key]
         self._global.force(state)

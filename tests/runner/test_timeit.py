@@ -150,3 +150,16 @@ def test_the_process_is_left_as_it_was_found(is_interrupted):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         opbench.timeit(*arguments)
+
+
+def test_the_callers_settings_apply_and_a_variants_reach_nobody_else():
+    seen = set()
+    variants = [
+        lambda: torch.set_default_dtype(torch.float64),
+        lambda: seen.add((torch.get_default_dtype(), torch.is_grad_enabled())),
+    ]
+    with torch.no_grad():
+        report = opbench.timeit(variants, check=False, threads=3)
+        assert not torch.is_grad_enabled()
+    assert seen == {(torch.float32, False)} and torch.get_default_dtype() == torch.float32
+    assert all(it.kind != "threads" for result in report.results for it in result.warnings)
