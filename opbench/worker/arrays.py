@@ -2,14 +2,18 @@
 
 import ctypes
 import dataclasses
+import inspect
 import marshal
 import sys
+import types
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 ATOMS = (bool, int, float, complex, str, bytes, type(None))
+
+_STORED = (types.MemberDescriptorType, types.FunctionType)  # These are slots and defaults.
 
 
 def is_tensor(value: object) -> bool:
@@ -98,11 +102,23 @@ def leaves(value: Any, where: str = "") -> Iterator[tuple[str, Any]]:
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from leaves(item, f"{where}[{key!r}]")
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+    elif is_plain_dataclass(value):
         for field in dataclasses.fields(value):
             yield from leaves(getattr(value, field.name, None), f"{where}.{field.name}")
     else:
         yield where, value
+
+
+def is_plain_dataclass(value: Any) -> bool:
+    """Fields that are computed when they are read, as a tensorclass's are, may take minutes."""
+    if not dataclasses.is_dataclass(value) or isinstance(value, type):
+        return False
+    members = (
+        inspect.getattr_static(type(value), it.name, None) for it in dataclasses.fields(value)
+    )
+    return not any(
+        hasattr(type(member), "__get__") and not isinstance(member, _STORED) for member in members
+    )
 
 
 def is_list_of_atoms(value: Any) -> bool:

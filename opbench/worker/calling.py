@@ -25,7 +25,7 @@ def output_of(timed: Timed, returned: object) -> object:
 
 
 def refuse_lazy(returned: object) -> None:
-    for _, value in leaves(returned):
+    for value in {type(leaf): leaf for _, leaf in leaves(returned)}.values():
         if _is_lazy(value):
             if isinstance(value, Coroutine):
                 value.close()  # Otherwise Python warns that it was never awaited.

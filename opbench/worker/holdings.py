@@ -92,7 +92,7 @@ def parts_of(held: Held) -> Iterator[Held]:
         yield Held(name or "its object", value.__self__)
     elif isinstance(value, types.SimpleNamespace):
         yield from (Held(prefix + key, item) for key, item in vars(value).items())
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+    elif arrays.is_plain_dataclass(value):
         for field in dataclasses.fields(value):
             yield Held(prefix + field.name, getattr(value, field.name, None))
 

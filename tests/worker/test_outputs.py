@@ -1,8 +1,11 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
 
 from opbench.kernels import Quantized
+from opbench.worker.arrays import leaves
 from opbench.worker.outputs import Incomparable, assert_matches, snapshot
 from opbench.worker.tolerance import Tolerance
 
@@ -83,3 +86,16 @@ def test_another_build_may_round_a_few_quantized_values_the_other_way():
     ):
         with pytest.raises(AssertionError):
             assert_matches(actual, quantized(x), tolerance)
+
+
+def test_a_walk_over_an_output_reads_no_computed_field():
+    @dataclasses.dataclass(slots=True)
+    class Stored:
+        value: int = 1
+
+    class Computed(Stored):
+        value = property(lambda _: pytest.fail("it was read"), lambda *_: None)
+
+    computed = Computed()
+    assert [leaf for _, leaf in leaves([Stored(2)])] == [2]
+    assert next(leaves([computed]))[1] is computed
