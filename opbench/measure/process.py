@@ -8,7 +8,6 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -121,12 +120,6 @@ class Worker:
         self.sources.add(source)
         self.take_output()
         return found
-
-    def use_threads(self, count: int) -> None:
-        """BLAS and OpenMP read their counts only once, so another count takes a new process."""
-        if count != self.settings.threads:
-            self.stop()
-            self.settings = replace(self.settings, threads=count)
 
     @property
     def is_running(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from itertools import chain
 
 from ..suite.case import Case
@@ -78,8 +79,7 @@ class Sampler:
                 self._waiting = [slots]
                 break
             self._listener.working_on(case.name)
-            for worker in self._workers:
-                worker.use_threads(case.threads or self._settings.threads)
+            self._use_threads(case.threads or self._settings.threads)
             self._load(slots)
             before = before or [worker.memory() for worker in self._workers]
             self._make_resident(slots)
@@ -90,6 +90,14 @@ class Sampler:
             if is_full or is_long or case.operator.is_test or self._is_device_full(slots):
                 break
         return group
+
+    def _use_threads(self, count: int) -> None:
+        """BLAS and OpenMP read their counts only once, so another count takes new processes."""
+        for worker in self._workers:
+            if worker.settings.threads != count:
+                pytests.end(worker)
+                worker.stop()
+                worker.settings = replace(worker.settings, threads=count)
 
     def _load(self, slots: list[Slot]) -> None:
         for side, crew in enumerate(self._crews):

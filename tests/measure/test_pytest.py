@@ -130,9 +130,9 @@ def test_a_suite_runs_unchanged():
 
 def test_a_session_fixture_is_made_once_in_each_process_and_torn_down():
     write_suite()
-    code, results = run("-k", "sorted or alive")
+    code, results = run("-k", "sorted or alive", "--threads", "1,2")
     assert (code, len(results)) == (0, 3)
-    assert Path("log.txt").read_text().split() == ["up", "up", "down", "down"]
+    assert Path("log.txt").read_text().split() == ["up", "up", "down", "down"] * 2
 
 
 def test_it_needs_no_pytest_benchmark(monkeypatch):
