@@ -2,13 +2,12 @@
 
 import gc
 import importlib
+import os
 import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from ..suite.benchmark import Benchmark
 from ..suite.filters import ACCELERATORS
@@ -61,8 +60,17 @@ def borrowed_process(threads: int) -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             _keep_generators(torch, stack)
-        stack.enter_context(threadpool_limits(threads, "blas"))
+        stack.enter_context(_threadpoolctl().threadpool_limits(threads, "blas"))
         yield
+
+
+def _threadpoolctl() -> Any:
+    """Importing it sets a variable, which later workers would inherit and record."""
+    before = set(os.environ)
+    module = importlib.import_module("threadpoolctl")
+    for name in os.environ.keys() - before:
+        del os.environ[name]
+    return module
 
 
 def _keep_generators(torch: Any, stack: ExitStack) -> None:

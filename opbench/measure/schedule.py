@@ -18,7 +18,7 @@ class Schedule:
     seconds_per_series: float = 0.15  # slow operators get fewer samples, to stay near this
     fewest_samples: int = 3
     # Noise comes in bursts, and a short group could fall inside one: it gets more rounds.
-    shortest_group: float = 1.5
+    shortest_group: float = 0.75
     longest_group: float = 12.0
     # Where its arrays land in memory can change a case's time by 10%, so cheap cases are set up
     # again a few times along the way. This is the extra time allowed for it.

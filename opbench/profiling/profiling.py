@@ -19,6 +19,7 @@ from ..models import MOBILE_NETWORK, VARIANTS, Outline
 from ..names import split_names
 from ..report.model import ProcessSamples, Result
 from ..report.profile import OperatorTimes, Profile, VariantProfile
+from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
 from ..suite.catalogue import Operator
 from ..worker.protocol import Consult
@@ -120,8 +121,9 @@ class Profiling:
         file = source.file or __file__
         # Checking needs the reference, which is slow, and has nothing to say of torch.
         known = VARIANTS if {"reference", "optimized"} & set(variants) else variants
+        reference = REFERENCE if REFERENCE in known else None
         operator = Operator(
-            source.name, _MODULE, file, dict.fromkeys(known, True), class_key="Model"
+            source.name, _MODULE, file, dict.fromkeys(known, True), reference, class_key="Model"
         )
         data = {"weights": source.weights, "images": source.images and Path(source.images).name}
         params = {"part": part} | {name: value for name, value in data.items() if value}

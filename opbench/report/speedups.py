@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from ..suite.benchmark import REFERENCE
@@ -26,6 +27,12 @@ def is_torchs(variant: str) -> bool:
     return variant.partition("_")[0] == "torch"
 
 
+def at_several_thread_counts(results: Iterable[Result]) -> set[Hashable]:
+    """Returns the series keys of the cases that were measured at more than one."""
+    pairs = {(result.series_key, result.threads) for result in results if result.threads}
+    return {key for key, count in Counter(key for key, _ in pairs).items() if count > 1}
+
+
 def speedups_in(report: Report) -> list[Metric]:
     """They are in the order of NAMES. Where several results qualify, the fastest counts."""
     timed = [result for result in report.results if result.status == "ok" and result.best_us]
@@ -38,8 +45,8 @@ def speedups_in(report: Report) -> list[Metric]:
         bests = {key_of(result): result.best_us for result in slowest_first}
         return lambda it: over_best_time(it, bests.get(key_of(it))) if bests else None
 
-    baseline, counts = report.baseline, {result.threads or 1 for result in timed}
-    fewest = min(counts) if len(counts) > 1 else None
+    baseline, scaled = report.baseline, at_several_thread_counts(timed)
+    fewest = min((it.threads or 1 for it in timed if it.series_key in scaled), default=None)
     is_short = len(baseline or "") <= _LONGEST_IN_A_HEADING
     columns = [
         (None if baseline else "vs torch", over(lambda it: is_torchs(it.variant))),
@@ -48,7 +55,8 @@ def speedups_in(report: Report) -> list[Metric]:
         (
             f"vs {fewest} {'thread' if fewest == 1 else 'threads'}",
             over(
-                lambda it: fewest and it.threads == fewest, lambda it: (it.series_key, it.variant)
+                lambda it: it.threads == fewest and it.series_key in scaled,
+                lambda it: (it.series_key, it.variant),
             ),
         ),
         ("vs group's fastest", over(lambda it: it.group, lambda it: (it.group, it.threads))),

@@ -69,7 +69,7 @@ def test_nothing_measured_is_no_success():
     [
         (["run", "--operater", "A"], "did you mean '--operators'"),
         (["run", "--format", "tabel"], "did you mean 'table'"),
-        (["run", "--threads", "many"], "not a valid integer"),
+        (["run", "--threads", "many"], "takes counts, such as 1,2,4"),
         (["run", "Softmax"], "for a name, use --operators"),
         (["run", "--operators", "QuantizePerChanel"], "did you mean 'QuantizePerChannel'"),
         (["list", "--tag_filter", "shrot"], "did you mean 'short'"),

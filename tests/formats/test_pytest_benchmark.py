@@ -37,7 +37,8 @@ def save(path, *entries, cpu=CPU, commit="c" * 40, time="2026-03-01T10:00:00.123
     return write(path, json.dumps(facts | {"benchmarks": entries, "datetime": time}))
 
 
-def test_what_the_plugin_itself_writes_with_and_without_rounds():
+def test_what_the_plugin_itself_writes_with_and_without_rounds(monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # It would turn the plugin off.
     write("tests/test_x.py", TESTS)
     flags = ["--benchmark-autosave", "--benchmark-json=full.json", "--rootdir=."]
     subprocess.run([sys.executable, "-m", "pytest", *flags], check=True, capture_output=True)

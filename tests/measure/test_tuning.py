@@ -62,7 +62,7 @@ def test_the_ratios_and_the_rate():
     frame = load(write_report("r.json", results, baseline="b")).to_frame()
     frame = frame.select_dtypes("number").fillna(0)
     assert list(frame["speedup_over_baseline"]) == [0.5, 1, 0, 0, 0]
-    assert list(frame["speedup_over_fewest_threads"]) == [1, 1, 4, 1, 1]
+    assert list(frame["speedup_over_fewest_threads"]) == [1, 1, 4, 0, 0]
     assert list(frame["speedup_over_fastest_in_group"]) == [0, 0, 0, 0.25, 1]
     assert list(frame["gflop_per_s"]) == [2, 0, 0, 0, 0]
 

@@ -107,7 +107,7 @@ def process_state():
         os.sched_getaffinity(0),
         (gc.isenabled(), gc.get_freeze_count()),
         (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()),
-        list(sys.meta_path),
+        (list(sys.meta_path), dict(os.environ)),
     )
 
 

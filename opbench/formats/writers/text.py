@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...report.model import Report, Result
+from ...report.speedups import at_several_thread_counts
 from ...suite.case import show_value
 from ..views.grid import one_line
 
@@ -47,11 +48,12 @@ def with_names(results: list[Result], names_threads: bool = False) -> Iterator[t
     variants = defaultdict(set)
     for result in results:
         variants[result.operator].add(result.variant)
-    names_threads |= len({result.threads for result in results if not result.imported}) > 1
+    scaled = at_several_thread_counts(results)
     for result in results:
         if result.status == "ok":
             name = result.shown_name(is_alone=len(variants[result.operator]) == 1)
-            yield result, name + _threads_part(result) if names_threads else name
+            is_one_of_several = names_threads or result.series_key in scaled
+            yield result, name + _threads_part(result) if is_one_of_several else name
 
 
 def _threads_part(result: Result) -> str:
