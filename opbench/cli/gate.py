@@ -1,5 +1,6 @@
 """`opbench gate`."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from .console import tell
 
 if TYPE_CHECKING:
     from ..gate.run_gate import GateOptions
+    from ..report.comparison import Comparison
 
 
 @click.command("gate", cls=op_bench_options.CommandWithSwitches)
@@ -44,25 +46,33 @@ def gate_command(
 ) -> int:
     """Measure two sides in turns, and fail if head is slower or wrong."""
     from ..gate import bisecting
-    from ..gate.run_gate import GateFiles, run_gate
-    from .progress import ConsoleListener
 
     reports = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
-    for path in filter(None, [output, *reports]):
-        writable_target(path)
-    files = GateFiles(output, reports)
     try:
-        with ConsoleListener() as listener:
-            comparison = run_gate(parse_gate_options(**given), files, listener)
+        comparison = gate_and_print(parse_gate_options(**given), format_name, output, reports)
     except bisecting.HeadUnusable as error:
         if not bisect:
             raise
         tell(f"skipping this commit: {error}")
         return exit_codes.BISECT_SKIP
-    code = deliver(comparison, format_name)
+    return bisecting.verdict_for_bisect(comparison) if bisect else comparison.exit_code
+
+
+def gate_and_print(
+    parsed: "GateOptions", format_name: str, output: Path | None, reports: Sequence[Path] = ()
+) -> "Comparison":
+    from ..gate.run_gate import GateFiles, run_gate
+    from .progress import ConsoleListener
+
+    for path in filter(None, [output, *reports]):
+        writable_target(path)
+    files = GateFiles(output, reports)
+    with ConsoleListener() as listener:
+        comparison = run_gate(parsed, files, listener)
+    deliver(comparison, format_name)
     for unsaved in files.errors:
         raise unsaved
-    return bisecting.verdict_for_bisect(comparison) if bisect else code
+    return comparison
 
 
 def parse_gate_options(

@@ -8,12 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..atomic import writable_target
 from ..errors import InputError
 from ..thresholds import GATE_THRESHOLD
 from . import op_bench_options, options
-from .compare import deliver
-from .gate import parse_gate_options
+from .gate import gate_and_print, parse_gate_options
 from .run import run_and_print
 
 _ONLY_FOR_A_GATE = (
@@ -78,21 +76,5 @@ def timeit_command(
         words += [f"--{k}={v}" for k, v in (("rtol", rtol), ("atol", atol)) if v is not None]
         words += ["--no-check"] if no_check else []
         own_words = shlex.join([*words, "--", *statements])
-        return _gate(file, own_words, output, format_name, given)
-
-
-def _gate(
-    file: Path, own_words: str, output: Path | None, format_name: str, given: dict[str, Any]
-) -> int:
-    from ..gate.run_gate import GateFiles, run_gate
-    from .progress import ConsoleListener
-
-    if output:
-        writable_target(output)
-    parsed = replace(parse_gate_options(paths=(file,), **given), timeit_words=own_words)
-    with ConsoleListener() as listener:
-        comparison = run_gate(parsed, files := GateFiles(output), listener)
-    code = deliver(comparison, format_name)
-    for unsaved in files.errors:
-        raise unsaved
-    return code
+        parsed = replace(parse_gate_options(paths=(file,), **given), timeit_words=own_words)
+        return gate_and_print(parsed, format_name, output).exit_code
