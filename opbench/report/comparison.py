@@ -21,6 +21,14 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _MOST_DOUBTS_NAMED = 10
 
 
+class Cause(Record):
+    """One difference between the sides that accounts for a slowdown."""
+
+    # It is "implementation", "operators", "memory", "threads", "values", "python" or "unknown".
+    kind: str
+    text: str
+
+
 class Row(Identified):
     before_us: float | None = None
     after_us: float | None = None
@@ -33,7 +41,12 @@ class Row(Identified):
     host: str | None = None  # in a merged comparison
     # A gate does not pass while a case is probably slower, or was skipped by head alone.
     doubt: Literal["slower", "skipped"] | None = None
-    command: str | None = None  # It would settle a case that is probably slower.
+    command: str | None = None  # It gates this case alone.
+    why: list[Cause] = Field(default_factory=list)  # The likeliest comes first.
+    before_peak_bytes: int | None = None  # This and the next are set by --memory-threshold.
+    after_peak_bytes: int | None = None
+    is_memory_regression: bool = False  # Its verdict is "slower" even if its time is the same.
+    is_minor: bool = False  # This recorded call is too small a part of its model to fail a gate.
 
 
 class Pass(Record):

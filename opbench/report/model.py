@@ -81,6 +81,9 @@ class Identified(Record):
     direction: Annotated[Direction, _ANY_CASE] = "forward"
     mode: Annotated[Mode, _ANY_CASE] = "eager"
     threads: int | None = None
+    count: int | None = Field(default=None, ge=0)  # A recorded model makes the call this often.
+    module: str | None = None  # This part of the model makes the call.
+    is_whole_model: bool = False  # It is the model itself, beside its recorded calls.
 
     @property
     def case_key(self) -> tuple[Any, ...]:
@@ -116,6 +119,7 @@ class Result(Identified):
     changed_inputs: list[str] = Field(default_factory=list)
     is_import_failure: bool = False  # It stands for a file that could not be imported.
     method: int | None = None  # It is set only if it is not the report's.
+    model_us: Time | None = None  # The whole model took this long when this call was recorded.
     detail: str | None = None
     samples: list[ProcessSamples] = Field(default_factory=list)
 
