@@ -9,6 +9,7 @@ import click
 
 from .. import exit_codes
 from ..atomic import writable_target
+from ..errors import InputError
 from ..thresholds import parse_threshold
 from . import op_bench_options, options
 from .compare import deliver
@@ -23,10 +24,10 @@ if TYPE_CHECKING:
 @click.option(
     "--base",
     metavar="SIDE",
-    required=True,
-    help="A git ref, a folder or a Python interpreter; git:, dir: or python: says which.",
+    help="A git ref, a folder or a Python interpreter; git:, dir: or python: says which.  "
+    "[default with --base-env or --head-env: the same as head]",
 )
-@options.head_option
+@options.side_options
 @options.gate_options
 @options.shard_option
 @op_bench_options.filter_options
@@ -76,12 +77,29 @@ def gate_and_print(
 
 
 def parse_gate_options(
-    base: str, head: str | None, paths: tuple[Path, ...], threshold: str, **given: Any
+    base: str | None,
+    head: str | None,
+    paths: tuple[Path, ...],
+    threshold: str,
+    base_env: Sequence[str] = (),
+    head_env: Sequence[str] = (),
+    **given: Any,
 ) -> "GateOptions":
     from ..gate.policy import Policy
     from ..gate.run_gate import GateOptions
+    from ..gate.variables import parse_variables
     from ..measure.options import split_options
 
+    if base is None and not (base_env or head_env):
+        raise InputError("give --base, or a setting to test with --base-env or --head-env")
     own = {field.name: given.pop(field.name) for field in fields(Policy) if field.name in given}
     selection, settings = split_options(paths, given)
-    return GateOptions(base, head, selection, settings, Policy(parse_threshold(threshold), **own))
+    return GateOptions(
+        base,
+        head,
+        selection,
+        settings,
+        Policy(parse_threshold(threshold), **own),
+        base_env=parse_variables(base_env, "--base-env"),
+        head_env=parse_variables(head_env, "--head-env"),
+    )

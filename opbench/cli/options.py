@@ -143,8 +143,10 @@ optional_output = click.option(
 
 comparison_output = together(optional_output, format_option("comparison"))
 
-head_option = click.option(
-    "--head", metavar="SIDE", help="The side to judge.  [default: the working tree]"
+side_options = together(
+    click.option("--head", metavar="SIDE", help="The side to judge.  [default: the working tree]"),
+    _names("--base-env", "K=V", "A variable for base's workers. Repeatable."),
+    _names("--head-env", "K=V", "A variable for head's workers. Repeatable."),
 )
 
 policy_options = together(

@@ -32,7 +32,7 @@ _ONLY_FOR_A_RUN = ("processes", "rounds")
 @options.sampling_options
 @op_bench_options.compiling_options
 @click.option("--base", metavar="SIDE", help="Gate the statements against this side.")
-@options.head_option
+@options.side_options
 @options.verdict_options(GATE_THRESHOLD)
 @options.policy_options
 @options.optional_output
@@ -60,12 +60,14 @@ def timeit_command(
     from ..runner.statements import as_benchmark_file, names_of
     from ..runner.timeit_options import given_tolerance
 
-    is_gate = given["base"] is not None
-    for name in _ONLY_FOR_A_RUN if is_gate else (*_ONLY_FOR_A_GATE, "base"):
+    is_gate = given["base"] is not None or given["base_env"] or given["head_env"]
+    for name in _ONLY_FOR_A_RUN if is_gate else (*_ONLY_FOR_A_GATE, "base", "base_env", "head_env"):
         del given[name]
         if context.get_parameter_source(name) != ParameterSource.DEFAULT:
             relation = "cannot be used with" if is_gate else "needs"
-            raise InputError(f"--{name.replace('_', '-')} {relation} --base")
+            raise InputError(
+                f"--{name.replace('_', '-')} {relation} --base, --base-env or --head-env"
+            )
     if format_name not in (formats := formats_for("comparison" if is_gate else "report")):
         raise InputError(f"--format must be one of {', '.join(formats)} here")
     with as_benchmark_file(setup, statements, not no_check, given_tolerance(rtol, atol)) as file:

@@ -30,6 +30,7 @@ from .outputs import compare_outputs
 from .policy import Policy
 from .sides import Side
 from .trial import Trial
+from .variables import without_secrets
 
 # Sixteen samples are at least 32 calls, so three pairs rarely miss one slow call in 20.
 SCREENING = Schedule(
@@ -77,6 +78,9 @@ class Gate:
 
     def reports(self) -> list[Report]:
         """Base's and head's, as far as they have got."""
+        for side, header in zip(self._sides, self._headers, strict=True):
+            if given := without_secrets(dict(side.codebase.variables)):
+                header.environment["variables"] = header.environment.get("variables", {}) | given
         by_trial = [trial.results() for trial in self._screened]
         return [
             header.model_copy(update={"results": failures + [r[side] for r in by_trial if r[side]]})
@@ -185,6 +189,8 @@ class Gate:
     def _runs_the_same_files(self) -> bool:
         """Whether two different trees ended up importing the very same files."""
         base, head = (side.codebase for side in self._sides)
+        if dict(base.variables) != dict(head.variables):
+            return False  # The setting is what is being compared.
         imported = [header.environment.get("imported_from") for header in self._headers]
         return base.python == head.python and base.root != head.root and imported[0] == imported[1]
 

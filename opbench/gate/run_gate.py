@@ -18,6 +18,7 @@ from .gate import Gate
 from .policy import Policy
 from .sides import prepare_sides
 from .specs import parse_side
+from .variables import Variables, as_shell_words
 
 _SECONDS_TO_SETTLE = 600
 _REPLACED_IN_A_COMMAND = ("shard", "variants", "test_name", "config")
@@ -25,12 +26,14 @@ _REPLACED_IN_A_COMMAND = ("shard", "variants", "test_name", "config")
 
 @dataclass(frozen=True)
 class GateOptions:
-    base: str
+    base: str | None  # Without it, the sides differ only in their variables.
     head: str | None
     selection: Selection
     settings: Settings
     policy: Policy
     timeit_words: str | None = None  # With these, `opbench timeit` names its cases.
+    base_env: Variables = field(default_factory=dict)
+    head_env: Variables = field(default_factory=dict)
 
 
 @dataclass
@@ -58,7 +61,9 @@ def run_gate(
     is_wanted: Callable[[Identified], bool] | None = None,
 ) -> Comparison:
     """What was finished is saved even if the gate is interrupted."""
-    specs = [parse_side(options.base, "--base"), parse_side(options.head, "--head")]
+    head = parse_side(options.head, "--head")
+    base = head if options.base is None else parse_side(options.base, "--base")
+    specs = [base.given(options.base_env), head.given(options.head_env)]
     sides = prepare_sides(specs, options.selection, options.policy.no_build, listener)
     gate = Gate(sides, options.settings, options.policy, listener)
     try:
@@ -99,4 +104,5 @@ def _command_to_settle(options: GateOptions, row: Row) -> str:
         flag = "--" + name.replace("_", "-")
         for value in filter(None, given if isinstance(given, list) else [given]):
             words += [flag] if value is True else [flag, str(value)]
-    return " ".join(filter(None, [shlex.join(words), options.timeit_words]))
+    variables = as_shell_words(options.base_env, "base") + as_shell_words(options.head_env, "head")
+    return " ".join(filter(None, [shlex.join(words), *variables, options.timeit_words]))

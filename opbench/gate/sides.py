@@ -46,10 +46,11 @@ def prepare_sides(
         )
         with blamed_on_head(index == 1):
             codebase = _codebase(spec, root, cwd, no_build, listener)
+        foreign = tuple(str(other) for other in trees - {root})
         sides.append(
             Side(
                 spec.label,
-                replace(codebase, foreign=tuple(str(other) for other in trees - {root})),
+                replace(codebase, foreign=foreign, variables=tuple(spec.variables.items())),
                 replace(selection, paths=own_paths, config=own_configs)
                 if own_paths or not paths
                 else None,

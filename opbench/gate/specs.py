@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from ..errors import InputError, unknown
 from ..git import ask_git, commit_of, top_level
+from .variables import Variables, labelled
 
 Kind = Literal["git", "dir", "python", "tree"]
 
@@ -18,6 +19,10 @@ class Spec:
     kind: Kind
     target: str  # a commit, or the absolute path of a folder or an interpreter
     label: str
+    variables: Variables = field(default_factory=dict)
+
+    def given(self, variables: Variables) -> "Spec":
+        return replace(self, label=labelled(self.label, variables), variables=variables)
 
 
 def working_tree() -> Path:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..worker.protocol import Imports
+from ..worker.provenance import THREAD_VARIABLES
 
 # An editable install keeps the sources and the built extension in different folders.
 CONTROLLER = tuple(
@@ -21,6 +22,13 @@ class Codebase:
     cwd: str | None = None
     import_dirs: tuple[str, ...] = ()  # Their modules win over installed ones.
     foreign: tuple[str, ...] = ()  # Nothing may be imported from these trees.
+    variables: tuple[tuple[str, str], ...] = ()  # They win over the controller's own.
+
+    def thread_variables(self, threads: int) -> dict[str, int]:
+        """A side's own count for OpenMP, or else for MKL, takes the place of `threads`."""
+        own = {k: int(v.partition(",")[0]) for k, v in self.variables if k in THREAD_VARIABLES}
+        usual = own.get("OMP_NUM_THREADS") or own.get("MKL_NUM_THREADS") or threads
+        return dict.fromkeys(THREAD_VARIABLES, usual) | own
 
     def for_worker(self) -> Imports:
         return {

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..report.model import Status
 from ..worker import protocol
 from ..worker.protocol import Answer
-from ..worker.provenance import ALLOCATOR_DEFAULTS, THREAD_VARIABLES
+from ..worker.provenance import ALLOCATOR_DEFAULTS
 from .codebase import CONTROLLER, Codebase
 from .machine import sweep_bytes
 from .memory_limits import allowed_bytes, bytes_with_children
@@ -88,9 +88,13 @@ class Worker:
             self.stop()
         return answer_in(reply)
 
+    @property
+    def thread_variables(self) -> dict[str, int]:
+        return self.codebase.thread_variables(self.settings.threads)
+
     def duties(self) -> protocol.Duties:
         return {
-            "threads": self.settings.threads,
+            "threads": self.thread_variables["OMP_NUM_THREADS"],
             "mode": self.settings.mode,
             "sweep_bytes": sweep_bytes() if self.settings.cold_cache else 0,
             "imports": self.codebase.for_worker(),
@@ -162,7 +166,8 @@ class Worker:
             "controller": list(CONTROLLER),
             **self.duties(),
         }
-        threads = dict.fromkeys(THREAD_VARIABLES, str(self.settings.threads))
+        own = {name: str(count) for name, count in self.thread_variables.items()}
+        own.update(self.codebase.variables)
         try:
             self._process = subprocess.Popen(
                 [self.codebase.python, _LAUNCHER, json.dumps(config)],
@@ -171,7 +176,7 @@ class Worker:
                 stderr=child_prints,
                 pass_fds=(child_requests, child_replies),
                 cwd=self.codebase.cwd,
-                env={**ALLOCATOR_DEFAULTS, **os.environ, **threads, _IN_WORKER: "1"},
+                env={**ALLOCATOR_DEFAULTS, **os.environ, **own, _IN_WORKER: "1"},
                 process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
             )
         except OSError as error:

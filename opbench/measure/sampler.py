@@ -67,7 +67,8 @@ class Sampler:
 
     @property
     def _cpus(self) -> Sequence[int | None]:
-        return self._cpus_for_one_thread if self._workers[0].settings.threads == 1 else [None]
+        counts = (count for crew in self._crews for count in crew[0].thread_variables.values())
+        return self._cpus_for_one_thread if max(counts) == 1 else [None]
 
     def _next_group(self, cases: Iterator[list[Slot]]) -> list[Slot]:
         group: list[Slot] = []
