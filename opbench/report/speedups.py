@@ -27,6 +27,14 @@ def is_torchs(variant: str) -> bool:
     return variant.partition("_")[0] == "torch"
 
 
+def baselines_in(case: Iterable[Result], chosen: str | None) -> list[Result]:
+    """The chosen variant, or else torch's, or else the reference. The fastest comes first."""
+    timed = [result for result in case if result.status == "ok" and result.best_us]
+    named = [result for result in timed if result.variant == (chosen or REFERENCE)]
+    torchs = [] if chosen else [result for result in timed if is_torchs(result.variant)]
+    return sorted(torchs or named, key=lambda result: result.best_us or 0)
+
+
 def at_several_thread_counts(results: Iterable[Result]) -> set[Hashable]:
     """Returns the series keys of the cases that were measured at more than one."""
     pairs = {(result.series_key, result.threads) for result in results if result.threads}

@@ -48,7 +48,7 @@ Pool_size(3,3)_cpu
   sloppy              -         -         -             -     -           -  WRONG      {}
   neon                -         -         -             -     -           -  skipped    {}
 Alone_n1 (2 threads)
-  only         0.030 us  0.031 us         -             -     -           -  unchecked  {}
+  only         30.00 ns  31.00 ns         -             -     -           -  unchecked  {}
 """.format("output: off by 1", "this CPU has no neon", "there is no reference variant")
 
 

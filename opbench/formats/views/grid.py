@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("us", 1.0), ("ns", 1e-3))
 
 
 def one_line(text: str) -> str:
@@ -12,10 +13,45 @@ def one_line(text: str) -> str:
 
 
 def show_time(us: float | None) -> str:
+    """Four digits, in the unit that suits them."""
     if us is None:
         return "-"
-    value, unit = (us / 1e6, "s") if us >= 1e6 else (us / 1e3, "ms") if us >= 1e3 else (us, "us")
+    rounded = float(f"{us:.4g}")
+    unit, size = next((it for it in _TIME_UNITS if rounded >= it[1]), _TIME_UNITS[-1])
+    value = rounded / size
+    if value < 0.1:
+        return f"{value:.3g} {unit}"
     return f"{value:.{3 if value < 10 else 2 if value < 100 else 1}f} {unit}"
+
+
+def show_change(ratio: float | None) -> str:
+    """Words a time over the time that it is compared with: "1.4x slower" or "1.4x faster"."""
+    if not ratio:
+        return "-"
+    factor = _three_digits(max(ratio, 1 / ratio))
+    return "as fast" if factor == "1.0" else f"{factor}x {'slower' if ratio > 1 else 'faster'}"
+
+
+def show_interval(low: float | None, high: float | None) -> str:
+    """Words the ends of an interval on such a ratio, as in "1.3x to 1.5x slower"."""
+    if not (low and high):
+        return "-"
+    if low >= 1:
+        return f"{_three_digits(low)}x to {_three_digits(high)}x slower"
+    if high <= 1:
+        return f"{_three_digits(1 / high)}x to {_three_digits(1 / low)}x faster"
+    return f"{_three_digits(1 / low)}x faster to {_three_digits(high)}x slower"
+
+
+def _three_digits(factor: float) -> str:
+    rounded = float(f"{factor:.3g}")
+    if rounded >= 100:
+        return f"{factor:,.0f}" if rounded < 1e9 else f"{factor:.3g}"
+    return f"{rounded:.1f}" if rounded >= 10 else f"{rounded:.2f}".removesuffix("0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def show_bytes(count: int) -> str:
