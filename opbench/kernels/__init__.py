@@ -22,6 +22,6 @@ if not TYPE_CHECKING:
     )
 
     def __getattr__(name):
-        if name == "ao":  # it imports torch, which nothing else here does
-            return importlib.import_module(".ao", __name__)
+        if name in ("ao", "pt2e"):  # They import torch, which nothing else here does.
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module 'opbench.kernels' has no attribute {name!r}")

@@ -1,0 +1,30 @@
+"""Drop-in replacements for the observers of torchao's PT2E flow. Importing this imports torchao.
+
+Each has the arguments and state of torchao's. What the kernels do not cover stays on its code.
+"""
+
+try:
+    from torchao.quantization import pt2e
+except ModuleNotFoundError as error:
+    if not str(error.name).startswith("torchao"):
+        raise
+    raise ModuleNotFoundError(
+        "opbench.kernels.pt2e needs the 'torchao' extra: pip install 'opbench[torchao]'",
+        name=error.name,
+    ) from error
+
+from ._drop_ins import HistogramDropIn, MinMaxDropIn, PerChannelDropIn
+
+__all__ = ["HistogramObserver", "MinMaxObserver", "PerChannelMinMaxObserver"]
+
+
+class HistogramObserver(HistogramDropIn, pt2e.HistogramObserver):  # type: ignore[misc]
+    """Chooses the range with the least quantization error, which may leave out outliers."""
+
+
+class MinMaxObserver(MinMaxDropIn, pt2e.MinMaxObserver):  # type: ignore[misc]
+    """Chooses the range of all the finite values."""
+
+
+class PerChannelMinMaxObserver(PerChannelDropIn, pt2e.PerChannelMinMaxObserver):  # type: ignore[misc]
+    """Chooses the range of all the finite values, for each index along `ch_axis`."""
