@@ -65,9 +65,9 @@ reproduce: install
 	$(BIN)/python -m reproduce $(ARGS)
 
 TAG ?= targets
+VARIANTS ?= tensors,tensors_avx2,approximate,torch,torch_qnnpack,onnxruntime,compiled
 kernel-speed: install
-	$(BIN)/opbench run --tag-filter $(TAG) --format table \
-		--variants optimized,avx2,approximate,torch,torch_qnnpack,onnxruntime $(ARGS)
+	$(BIN)/opbench run --tag-filter $(TAG) --variants $(VARIANTS) --timeout 600 --format table $(ARGS)
 
 # The kernels as a program without Python: build/NAME/opbench-kernels.
 cross = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$(1) -DCMAKE_CXX_COMPILER=$(2)-g++ \

@@ -54,6 +54,10 @@ class QuantizedBenchmark(KernelBenchmark):
     ) -> None:
         self.q = Operand.random(shape, dtype, layout)
 
+    def operand(self, q: Operand) -> Any:
+        """A quantized input, as this variant passes it to the kernels."""
+        return q.torchs() if self.is_on_tensors else q.ours()
+
     @opbench.variant
     def torch_qnnpack(self) -> Call:
         return on_qnnpack(self.with_torch())

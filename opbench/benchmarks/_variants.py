@@ -35,6 +35,12 @@ def as_timed(call: Call) -> opbench.Timed:
 
 
 class KernelBenchmark(opbench.Benchmark, ABC):
+    is_on_tensors = False  # Otherwise the kernels get NumPy arrays.
+
+    def given(self, x: Any) -> Any:
+        """A plain tensor, as this variant passes it to the kernels."""
+        return x if self.is_on_tensors else x.numpy()
+
     @abstractmethod
     def with_kernels(self, kernels: Any) -> Call:
         """The call, given `opbench.kernels` or its `reference`."""
@@ -70,6 +76,17 @@ class KernelBenchmark(opbench.Benchmark, ABC):
     @opbench.variant(default=False)
     def neon(self) -> Call:
         return self._forced_to("neon")
+
+    @opbench.variant(default=False)
+    def tensors(self) -> Call:
+        """`optimized` on torch's tensors, which is what most callers have."""
+        self.is_on_tensors = True
+        return self.optimized()
+
+    @opbench.variant(default=False)
+    def tensors_avx2(self) -> Call:
+        self.is_on_tensors = True
+        return self.avx2()
 
     @opbench.variant(default=False)
     def one_thread(self) -> Call:

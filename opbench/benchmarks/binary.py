@@ -32,7 +32,7 @@ class BinaryBenchmark(QuantizedBenchmark):
 
     def with_kernels(self, kernels: Any) -> Call:
         operator = getattr(kernels, self.operator)
-        return partial(operator, self.q.ours(), self.other.ours(), *self.result)
+        return partial(operator, self.operand(self.q), self.operand(self.other), *self.result)
 
     def with_torch(self) -> Call:
         operator = from_torch(f"torch.ops.quantized.{self.operator}")

@@ -94,7 +94,7 @@ class HistogramObserver(KernelBenchmark):
         self.options: dict[str, Any] = {"dtype": dtype, "qscheme": qscheme, "bins": bins}
 
     def with_kernels(self, kernels: Any) -> Call:
-        return self._observing(kernels.HistogramObserver(**self.options), self.x.numpy())
+        return self._observing(kernels.HistogramObserver(**self.options), self.given(self.x))
 
     def with_torch(self) -> Call:
         return self._observing(torch_observer(**self.options), self.x)

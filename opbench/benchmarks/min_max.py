@@ -21,7 +21,7 @@ class MinMaxObserver(KernelBenchmark):
         self.x = floats(list(shape), layout=layout)
 
     def with_kernels(self, kernels: Any) -> Call:
-        return self._observing(getattr(kernels, type(self).__name__), self.x.numpy())
+        return self._observing(getattr(kernels, type(self).__name__), self.given(self.x))
 
     def with_torch(self) -> Call:
         return self._observing(from_torch(f"torch.ao.quantization.{type(self).__name__}"), self.x)

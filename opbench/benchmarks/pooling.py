@@ -29,7 +29,7 @@ class QAdaptiveAvgPool2d(QuantizedBenchmark):
         self.sides = (output_size,) * 2 if isinstance(output_size, int) else output_size
 
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.adaptive_avg_pool2d, self.q.ours(), self.size)
+        return partial(kernels.adaptive_avg_pool2d, self.operand(self.q), self.size)
 
     def with_torch(self) -> Call:
         return partial(torch.nn.functional.adaptive_avg_pool2d, self.q.torchs(), self.size)

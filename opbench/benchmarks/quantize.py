@@ -8,6 +8,7 @@ import torch
 import opbench
 
 from ._checks import assert_identical, check_quantized
+from ._compiled import compiled
 from ._inputs import Device, Layout, QType, Shape, floats, require_cpu, shape_of, storage_of
 from ._onnx import Model
 from ._quantized_input import Operand, as_quantized
@@ -28,6 +29,20 @@ def _byte_storage(dtype: str) -> torch.dtype:
     return storage_of(dtype)
 
 
+# These two compile to quicker code than `quantized_decomposed`'s operators, which clamp floats.
+def _quantized(x: torch.Tensor, reciprocal: Any, zero_point: Any, storage: torch.dtype) -> Any:
+    levels, limits = (x * reciprocal).round().int() + zero_point, torch.iinfo(storage)
+    return levels if storage == torch.int32 else levels.clamp(limits.min, limits.max).to(storage)
+
+
+def _dequantized(values: torch.Tensor, scale: Any, zero_point: Any) -> Any:
+    return (values.float() - zero_point) * scale
+
+
+def _along(axis: int, x: torch.Tensor, per_channel: torch.Tensor) -> torch.Tensor:
+    return per_channel.view(-1, *[1] * (x.ndim - 1 - axis))
+
+
 class QuantizeBenchmark(KernelBenchmark):
     x: torch.Tensor
     dtype: QType
@@ -37,6 +52,10 @@ class QuantizeBenchmark(KernelBenchmark):
         inputs = [*model.inputs, *model.qparams(scale, zero_point, _byte_storage(self.dtype))]
         model.add("QuantizeLinear", *inputs, axis=model.axis(axis or 0))
         return model.timed(as_quantized(scale, zero_point, axis))
+
+    def _compiled(self, reciprocal: Any, zero_point: Any, wrap: Any) -> Call:
+        call = compiled(_quantized, self.x, reciprocal, zero_point, storage_of(self.dtype))
+        return opbench.Timed(call, result=lambda: wrap(call().numpy()))
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         check_quantized(variant, actual, expected, off_by_one=TIES)
@@ -66,8 +85,8 @@ class QuantizePerChannel(QuantizeBenchmark):
         self.scales, self.zero_points = channel_qparams(self.x.shape[axis], dtype)
 
     def with_kernels(self, kernels: Any) -> Call:
-        arrays = (tensor.numpy() for tensor in (self.x, self.scales, self.zero_points))
-        return partial(kernels.quantize_per_channel, *arrays, self.axis, self.dtype)
+        inputs = map(self.given, (self.x, self.scales, self.zero_points))
+        return partial(kernels.quantize_per_channel, *inputs, self.axis, self.dtype)
 
     def with_torch(self) -> Call:
         axis = self.axis % self.x.ndim
@@ -81,6 +100,13 @@ class QuantizePerChannel(QuantizeBenchmark):
         qparams = (self.scales.numpy(), self.zero_points.numpy())
         return self._in_onnx(*qparams, axis=self.axis % self.x.ndim)
 
+    @peer
+    def compiled(self) -> Call:
+        axis = self.axis % self.x.ndim
+        along = partial(_along, axis, self.x)
+        wrap = as_quantized(self.scales.numpy(), self.zero_points.numpy(), axis)
+        return self._compiled(along(1 / self.scales.float()), along(self.zero_points.int()), wrap)
+
 
 @opbench.register
 class QuantizePerTensor(QuantizeBenchmark):
@@ -91,7 +117,7 @@ class QuantizePerTensor(QuantizeBenchmark):
         self.qparams = (0.03, 125 if dtype == "torch.quint8" else -3)
 
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.quantize_per_tensor, self.x.numpy(), *self.qparams, self.dtype)
+        return partial(kernels.quantize_per_tensor, self.given(self.x), *self.qparams, self.dtype)
 
     def with_torch(self) -> Call:
         quantize = from_torch("torch.quantize_per_tensor")
@@ -100,6 +126,11 @@ class QuantizePerTensor(QuantizeBenchmark):
     @peer
     def onnxruntime(self) -> Call:
         return self._in_onnx(*self.qparams, axis=None)
+
+    @peer
+    def compiled(self) -> Call:
+        scale, zero_point = self.qparams
+        return self._compiled(1 / scale, zero_point, as_quantized(scale, zero_point))
 
 
 @opbench.register
@@ -124,14 +155,15 @@ class Dequantize(KernelBenchmark):
         wrap = as_quantized(self.scales.numpy(), self.zero_points.numpy(), self.axis)
         return wrap(self.q.values.numpy())
 
+    def _torchs(self) -> Any:
+        from_torch(self.q.dtype)
+        return self.q.torchs() if self.axis is None else self._ours().to_torch()
+
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.dequantize, self._ours())
+        return partial(kernels.dequantize, self._torchs() if self.is_on_tensors else self._ours())
 
     def with_torch(self) -> Call:
-        from_torch(self.q.dtype)
-        dequantize: Call = (
-            self.q.torchs() if self.axis is None else self._ours().to_torch()
-        ).dequantize
+        dequantize: Call = self._torchs().dequantize
         return dequantize
 
     @peer
@@ -141,6 +173,14 @@ class Dequantize(KernelBenchmark):
         return model.add("DequantizeLinear", *inputs, axis=model.axis(q.axis or 0)).timed(
             lambda x: x
         )
+
+    @peer
+    def compiled(self) -> Call:
+        values, scale, zero_point, _ = self.q
+        if self.axis is None:
+            return compiled(_dequantized, values, scale, zero_point)
+        qparams = (_along(self.axis, values, x.float()) for x in (self.scales, self.zero_points))
+        return compiled(_dequantized, values, *qparams)
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         assert_identical(torch.as_tensor(actual), torch.as_tensor(expected))

@@ -27,7 +27,7 @@ class ScalarBenchmark(QuantizedBenchmark):
         self.q, self.c = Operand.random(shape, dtype, layout), c
 
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(getattr(kernels, self.operator), self.q.ours(), self.c)
+        return partial(getattr(kernels, self.operator), self.operand(self.q), self.c)
 
     def with_torch(self) -> Call:
         return partial(from_torch(f"torch.ops.quantized.{self.operator}"), self.q.torchs(), self.c)
@@ -78,7 +78,7 @@ class ClampingBenchmark(QuantizedBenchmark):
 @opbench.register
 class QRelu6(ClampingBenchmark):
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.relu6, self.q.ours())
+        return partial(kernels.relu6, self.operand(self.q))
 
     def with_torch(self) -> Call:
         return partial(from_torch("torch.ops.quantized.relu6"), self.q.torchs())
@@ -96,7 +96,7 @@ class QSigmoid(QuantizedBenchmark):
     off_by_one = 1.0
 
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.sigmoid, self.q.ours())
+        return partial(kernels.sigmoid, self.operand(self.q))
 
     def with_torch(self) -> Call:
         return partial(torch.sigmoid, self.q.torchs())
@@ -119,7 +119,7 @@ class QHardswish(ClampingBenchmark):
         return 0.25, self.q.zero_point - 20
 
     def with_kernels(self, kernels: Any) -> Call:
-        return partial(kernels.hardswish, self.q.ours(), *self._product())
+        return partial(kernels.hardswish, self.operand(self.q), *self._product())
 
     def with_torch(self) -> Call:
         q, (scale, zero_point) = self.q.torchs(), self._product()

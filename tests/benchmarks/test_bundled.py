@@ -21,6 +21,7 @@ def test_every_short_case_passes_its_check_on_every_instruction_set():
             "onnxruntime",
             "approximate",
             "one_thread",
+            "tensors",
             *kernels.supported_isas(),
         ]
     )
