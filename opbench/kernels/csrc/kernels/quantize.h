@@ -6,11 +6,8 @@
 
 namespace opbench::OPBENCH_TARGET {
 
-// Worth about a tenth on input that is not in L1. An address past the end is harmless here.
-inline void prefetch_ahead(const float* x) {
-  constexpr uintptr_t kBytesAhead = 6144;
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(x) + kBytesAhead));
-}
+// Prefetching is worth about a tenth on input that is not in L1.
+constexpr size_t kBytesAhead = 6144;
 
 template <size_t Runs, class Q, class Params>
 inline void quantize_block(const float* x, Q* out, size_t run_length, Params params, size_t at) {
@@ -24,7 +21,7 @@ inline void quantize_block(const float* x, Q* out, size_t run_length, Params par
     F32 scaled[4];
     for (size_t part = 0; part < 4; ++part) {
       const size_t i = at + part * kLanes;
-      if (kLanes > 1 && part * kLanes % 16 == 0) prefetch_ahead(x + i);
+      if (kLanes > 1 && part * kLanes % 16 == 0) prefetch(x + i, kBytesAhead);
       scaled[part] = load<F32>(x + i) * multipliers[part];
       if constexpr (sizeof(Q) == 4)
         store(out + i, round_add_saturate(scaled[part], zero_points[part]));

@@ -1,4 +1,4 @@
-// 256-bit x86. scalar.h says what each function does.
+// 256-bit x86, with F16C. scalar.h says what each function does.
 #pragma once
 
 #include <immintrin.h>
@@ -96,6 +96,53 @@ inline void store_low_halves(uint8_t* out, U32 value) {
   const __m256i low = __m256i(value & 0xffff);
   _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
                    _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+}
+
+inline U32 load_halves(const uint16_t* from) {
+  return U32(_mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+
+inline F32 load_float16(const uint16_t* from) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+}
+
+inline void store_float16(uint16_t* out, F32 value) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
+                   _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+inline __m128i low_bytes(I32 value) {
+  const __m256i picked = _mm256_shuffle_epi8(__m256i(value), _mm256_set1_epi32(0x0c080400));
+  return _mm_unpacklo_epi32(_mm256_castsi256_si128(picked), _mm256_extracti128_si256(picked, 1));
+}
+
+inline void store_low_bytes(uint8_t* out, I32 value) {
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(out), low_bytes(value));
+}
+
+inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
+  uint32_t eight;
+  __builtin_memcpy(&eight, bytes + at / 2, sizeof eight);
+  return I32((eight + U32{}) >> U32{0, 4, 8, 12, 16, 20, 24, 28} & 15);
+}
+
+inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
+  const __m128i pairs = _mm_maddubs_epi16(low_bytes(value), _mm_set1_epi16(0x1001));
+  const int32_t eight = _mm_cvtsi128_si32(_mm_packus_epi16(pairs, pairs));
+  __builtin_memcpy(bytes + at / 2, &eight, sizeof eight);
+}
+
+inline I32 pair_max(I32 a, I32 b) {
+  const __m256i larger = _mm256_max_epi32(__m256i(_mm256_shuffle_ps(F32(a), F32(b), 0x88)),
+                                          __m256i(_mm256_shuffle_ps(F32(a), F32(b), 0xdd)));
+  // Shuffling works within 128-bit lanes; this restores the order.
+  return I32(_mm256_permute4x64_epi64(larger, 0xd8));
+}
+
+inline F32 round_to_whole(F32 value) { return _mm256_round_ps(value, _MM_FROUND_TO_NEAREST_INT); }
+
+inline F32 clamp_floats(F32 value, F32 lo, F32 hi) {
+  return _mm256_min_ps(_mm256_max_ps(value, lo), hi);
 }
 
 inline U32 sum_bytes(U32 value) { return U32(_mm256_sad_epu8(__m256i(value), __m256i{})); }

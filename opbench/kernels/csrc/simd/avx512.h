@@ -101,6 +101,50 @@ inline void store_low_halves(uint8_t* out, U32 value) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm512_cvtepi32_epi16(__m512i(value)));
 }
 
+inline U32 load_halves(const uint16_t* from) {
+  return U32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+
+inline F32 load_float16(const uint16_t* from) {
+  return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+}
+
+inline void store_float16(uint16_t* out, F32 value) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out),
+                      _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+inline void store_low_bytes(uint8_t* out, I32 value) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm512_cvtepi32_epi8(__m512i(value)));
+}
+
+inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
+  const __m512i pairs =
+      _mm512_cvtepu8_epi64(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes + at / 2)));
+  return I32(pairs | _mm512_slli_epi64(pairs, 28)) & 15;
+}
+
+inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
+  const __m512i pairs = __m512i(value) | _mm512_srli_epi64(__m512i(value), 28);
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(bytes + at / 2), _mm512_cvtepi64_epi8(pairs));
+}
+
+inline I32 pair_max(I32 a, I32 b) {
+  const I32 evens = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+  const auto pick = [=](I32 lanes) {
+    return _mm512_permutex2var_epi32(__m512i(a), __m512i(lanes), __m512i(b));
+  };
+  return I32(_mm512_max_epi32(pick(evens), pick(evens + 1)));
+}
+
+inline F32 round_to_whole(F32 value) {
+  return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEAREST_INT);
+}
+
+inline F32 clamp_floats(F32 value, F32 lo, F32 hi) {
+  return _mm512_min_ps(_mm512_max_ps(value, lo), hi);
+}
+
 inline U32 sum_bytes(U32 value) { return U32(_mm512_sad_epu8(__m512i(value), __m512i{})); }
 
 inline uint32_t sum_lanes(U32 value) {

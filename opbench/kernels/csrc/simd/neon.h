@@ -6,6 +6,7 @@
 
 #include <arm_neon.h>
 
+#include "simd/soft_float16.h"
 #include "types.h"
 
 namespace opbench::neon {
@@ -39,6 +40,15 @@ inline F64 floor_nonnegative(F64 value) { return vrndmq_f64(value); }
 inline F32 round_to_whole(F32 value) { return vrndnq_f32(value.lanes); }
 inline I32 round_tame(F32 value) { return vcvtnq_s32_f32(value.lanes); }
 inline uint32_t sum_lanes(U32 value) { return vaddvq_u32(value); }
+inline I32 pair_max(I32 a, I32 b) { return vpmaxq_s32(a, b); }
+
+inline F32 load_float16(const uint16_t* from) {
+  return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+inline void store_float16(uint16_t* out, F32 value) {
+  vst1_u16(out, vreinterpret_u16_f16(vcvt_f16_f32(value.lanes)));
+}
 
 template <class Use>
 inline void with_table(const uint8_t* entries, Use use) {
@@ -75,6 +85,20 @@ inline I32 round_tame(F32 value) { return truncate(round_to_whole(value)); }
 inline uint32_t sum_lanes(U32 value) {
   const uint32x2_t halves = vadd_u32(vget_low_u32(value), vget_high_u32(value));
   return vget_lane_u32(vpadd_u32(halves, halves), 0);
+}
+
+inline I32 pair_max(I32 a, I32 b) {
+  const int32x4x2_t sides = vuzpq_s32(a, b);
+  return vmaxq_s32(sides.val[0], sides.val[1]);
+}
+
+inline F32 load_float16(const uint16_t* from) {
+  return float32x4_t{from_float16(from[0]), from_float16(from[1]), from_float16(from[2]),
+                     from_float16(from[3])};
+}
+
+inline void store_float16(uint16_t* out, F32 value) {
+  for (int i = 0; i < 4; ++i) out[i] = to_float16(value.lanes[i]);
 }
 
 template <class Use>
@@ -147,6 +171,30 @@ inline I32 load_bytes(const Byte* from) {
 
 inline void store_low_halves(uint8_t* out, U32 value) {
   vst1_u8(out, vreinterpret_u8_u16(vmovn_u32(value)));
+}
+
+inline U32 load_halves(const uint16_t* from) { return vmovl_u16(vld1_u16(from)); }
+
+inline void store_low_bytes(uint8_t* out, I32 value) {
+  const int16x4_t halves = vmovn_s32(value);
+  const int32_t four =
+      vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0);
+  __builtin_memcpy(out, &four, sizeof four);
+}
+
+inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
+  uint16_t four;
+  __builtin_memcpy(&four, bytes + at / 2, sizeof four);
+  return vshlq_s32(vdupq_n_s32(four), I32{0, -4, -8, -12}) & 15;
+}
+
+inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
+  const auto four = static_cast<uint16_t>(sum_lanes(U32(vshlq_s32(value, I32{0, 4, 8, 12}))));
+  __builtin_memcpy(bytes + at / 2, &four, sizeof four);
+}
+
+inline F32 clamp_floats(F32 value, F32 lo, F32 hi) {
+  return vminq_f32(vbslq_f32(vcgtq_f32(value.lanes, lo.lanes), value.lanes, lo.lanes), hi.lanes);
 }
 
 inline U32 sum_bytes(U32 value) { return vpaddlq_u16(vpaddlq_u8(vreinterpretq_u8_u32(value))); }

@@ -1,6 +1,7 @@
 // One lane: the portable path, and the list of what every instruction set provides.
 #pragma once
 
+#include "simd/soft_float16.h"
 #include "types.h"
 
 namespace opbench::scalar {
@@ -83,6 +84,38 @@ inline I32 load_bytes(const Byte* from) {
 inline void store_low_halves(uint8_t* out, U32 value) {
   out[0] = static_cast<uint8_t>(value);
   out[1] = static_cast<uint8_t>(value >> 8);
+}
+
+// Two bytes for each lane, as an unsigned number.
+inline U32 load_halves(const uint16_t* from) { return *from; }
+
+inline F32 load_float16(const uint16_t* from) { return from_float16(*from); }
+inline void store_float16(uint16_t* out, F32 value) { *out = to_float16(value); }
+
+// One byte from each lane: its low 8 bits.
+inline void store_low_bytes(uint8_t* out, I32 value) { *out = static_cast<uint8_t>(value); }
+
+// Four bits for each lane, from position `at` on. An even position is in the low half of its byte.
+// A vector starts at an even position, and stores go upwards.
+inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
+  return bytes[at / 2] >> at % 2 * 4 & 15;
+}
+
+// The lanes must hold 0 to 15.
+inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
+  bytes[at / 2] = static_cast<uint8_t>(at % 2 ? bytes[at / 2] | value << 4 : value);
+}
+
+// The larger of each two neighbours, in a's lanes and then in b's.
+inline I32 pair_max(I32 a, I32 b) { return a > b ? a : b; }
+
+// Rounds half to even.
+inline F32 round_to_whole(F32 value) { return __builtin_rintf(value); }
+
+// NaN gives `lo`.
+inline F32 clamp_floats(F32 value, F32 lo, F32 hi) {
+  value = value > lo ? value : lo;
+  return value < hi ? value : hi;
 }
 
 // Lanes whose total is the total of all the bytes.

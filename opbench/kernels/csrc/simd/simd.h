@@ -44,6 +44,12 @@ inline T max(T a, T b) {
   return a > b ? a : b;
 }
 
+// An address past the end of the array is harmless.
+inline void prefetch(const void* from, uintptr_t bytes_ahead) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + bytes_ahead));
+}
+
 // Calls body(i) for blocks of Size that cover [0, count), which must hold at least one. The last
 // block overlaps the one before, so body must be safe to repeat.
 template <size_t Size, class Body>
