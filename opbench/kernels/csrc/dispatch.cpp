@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #endif
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <utility>
@@ -29,6 +30,7 @@ std::vector<const KernelTable*> detect_tables() {
   std::vector<const KernelTable*> tables{&scalar::table};
 #ifdef OPBENCH_HAS_AVX2
   __builtin_cpu_init();
+  // Every CPU that has AVX2 also has F16C.
   if (__builtin_cpu_supports("avx2")) tables.push_back(&avx2::table);
 #endif
 #ifdef OPBENCH_HAS_AVX512
@@ -84,6 +86,15 @@ const KernelTable& table_for(const float* factors, size_t count) {
     if (size != 0 && (size < 0x1p-100f || size > 0x1p100f)) return scalar::table;
   }
   return table;
+}
+
+const KernelTable& exact_table(size_t shortest) {
+  const size_t most_lanes = std::min(shortest, active_table().lanes);
+  const KernelTable* widest = &scalar::table;
+  for (const KernelTable* table : supported_tables()) {
+    if (table->lanes <= most_lanes && !table->flushes_denormals) widest = table;
+  }
+  return *widest;
 }
 
 void record_trace(const KernelTable& table, const char* algorithm) {

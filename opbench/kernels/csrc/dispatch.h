@@ -26,6 +26,10 @@ const KernelTable& scalar_table();
 // The active table, unless it flushes denormals and arithmetic with these factors could show that.
 const KernelTable& table_for(const float* factors, size_t count);
 
+// The active table, or a narrower one if `shortest` values would not fill its vectors. It is the
+// scalar table where vectors flush denormals.
+const KernelTable& exact_table(size_t shortest);
+
 struct Trace {
   const char* isa;
   const char* algorithm;

@@ -7,6 +7,19 @@ OPBENCH_KERNEL(const char*, quantize,
 OPBENCH_KERNEL(const char*, dequantize,
                (const void* q, float* out, QType type, const ChannelParams& params, Span span))
 
+OPBENCH_KERNEL(void, quantize_blocks, (const BlockPlan& plan, Span blocks))
+OPBENCH_KERNEL(void, dequantize_blocks, (const BlockPlan& plan, Span blocks))
+
+// The multipliers are the scales.
+OPBENCH_KERNEL(const char*, fake_quantize,
+               (const FakePlan& plan, const ChannelParams& params, Span span))
+
+// Multiplies each value by its entry of `mask`, which is 0 or 1.
+OPBENCH_KERNEL(void, apply_mask,
+               (const void* x, const uint8_t* mask, void* out, FloatType type, Span span))
+
+OPBENCH_KERNEL(void, widen, (const void* x, float* out, FloatType type, Span span))
+
 // A NaN in the input makes lo or hi NaN.
 OPBENCH_KERNEL(Range, min_max, (const float* x, size_t count))
 

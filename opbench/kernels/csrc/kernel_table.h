@@ -9,6 +9,7 @@ namespace opbench {
 struct KernelTable {
   const char* isa;
   bool flushes_denormals;
+  size_t lanes;
 
 #define OPBENCH_KERNEL(Result, name, parameters) Result(*name) parameters;
 #include "kernel_list.h"

@@ -10,6 +10,10 @@ using std::size_t;
 
 enum class QType { quint8, qint8, qint32 };
 
+enum class FloatType { float32, bfloat16, float16 };
+
+static inline size_t width_of(FloatType type) { return type == FloatType::float32 ? 4 : 2; }
+
 // Any dense array, whatever its axis order, is [outer][channels][inner] in memory.
 struct ChannelLayout {
   size_t outer, channels, inner;
@@ -57,6 +61,32 @@ struct PoolPlan {
   uint8_t* out;
   const Span *rows, *columns;  // the windows
   bool is_signed, is_even;     // even: the windows are all alike and do not overlap
+};
+
+// The order is that of FORMATS in _block_formats.py.
+enum class BlockFormat { int8, int4, uint8, uint4, fp8_e4m3, fp8_e5m2, mxfp8, mxfp4, nvfp4 };
+
+// Consecutive blocks of `length` values, each with its own scale.
+struct BlockPlan {
+  BlockFormat format;
+  size_t length;
+  bool is_packed;  // Two values share a byte, and `length` is even.
+  bool rounds_scales_up;
+  float tensor_scale;
+  void* floats;
+  FloatType float_type;
+  uint8_t* values;
+  void* scales;
+  FloatType scale_type;  // The MX formats and NVFP4 have a byte for each scale instead.
+  int32_t* zero_points;  // It is null if they are all 0.
+};
+
+struct FakePlan {
+  const void* x;
+  void* out;
+  FloatType type;
+  uint8_t* in_range;  // It is null if no gradient is wanted.
+  Range levels;
 };
 
 // The most bytes whose mean float32 is sure to round correctly, and whose sum fits 32 bits.

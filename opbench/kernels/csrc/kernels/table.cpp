@@ -10,6 +10,7 @@ namespace opbench::OPBENCH_TARGET {
 extern const KernelTable table = {
     OPBENCH_NAME_OF(OPBENCH_TARGET),
     kFlushesDenormals,
+    kLanes,
 #define OPBENCH_KERNEL(Result, name, parameters) name,
 #include "kernel_list.h"
 #undef OPBENCH_KERNEL
