@@ -25,14 +25,47 @@ QTYPES = (
     QType("qint8", 1, np.int8, -128, 127),
     QType("qint32", 2, np.int32, -(2**31), 2**31 - 1),
 )
-_QTYPE_BY_LABEL = {prefix + qtype.name: qtype for qtype in QTYPES for prefix in ("", "torch.")}
+_QTYPE_BY_LABEL = {
+    prefix + name: qtype
+    for qtype in QTYPES
+    for name in (qtype.name, qtype.storage.__name__)
+    for prefix in ("", "torch.")
+}
+
+# NumPy has these types only with ml_dtypes, so their bits travel as unsigned integers.
+NARROW_FLOATS = {
+    "bfloat16": "uint16",
+    **dict.fromkeys(["float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn"], "uint8"),
+}
+FLOAT_TYPES = ("float32", "bfloat16", "float16")  # The order is that of the C++ enum.
+
+
+def name_of(dtype: object) -> str:
+    """The name of a label, a torch dtype, a NumPy dtype or a NumPy scalar type."""
+    name = dtype.name if isinstance(dtype, np.dtype) else getattr(dtype, "__name__", dtype)
+    return str(name).removeprefix("torch.")
 
 
 def qtype_of(dtype: object) -> QType:
-    try:
-        return _QTYPE_BY_LABEL[dtype if type(dtype) is str else str(dtype)]
-    except KeyError:
-        raise ValueError(f"dtype must be quint8, qint8 or qint32, not {dtype!r}") from None
+    found = _QTYPE_BY_LABEL.get(str(dtype)) or _QTYPE_BY_LABEL.get(name_of(dtype))
+    if found is None:
+        raise ValueError(
+            f"dtype must be quint8, qint8 or qint32, or uint8, int8 or int32, not {dtype!r}"
+        )
+    return found
+
+
+def require_floats(name: str) -> None:
+    if name not in FLOAT_TYPES:
+        raise TypeError(f"expected float32, bfloat16 or float16 input, not {name}")
+
+
+def checked_levels(quant_min: int, quant_max: int) -> tuple[int, int]:
+    if not -(2**31) <= index(quant_min) <= index(quant_max) < 2**31:
+        raise ValueError(
+            f"quant_min and quant_max must be in order and fit int32, not {quant_min}, {quant_max}"
+        )
+    return index(quant_min), index(quant_max)
 
 
 def qtype_stored_as(values: Array) -> QType:
@@ -84,16 +117,48 @@ def is_quantized(tensor: Any) -> bool:
     return getattr(tensor, "is_quantized", False)
 
 
-def to_numpy(x: Any) -> Array:
-    """A plain NumPy view of an array or CPU tensor."""
+def is_tensor(x: Any) -> bool:
     torch = sys.modules.get("torch")
-    if torch is not None and isinstance(x, torch.Tensor):
+    return torch is not None and isinstance(x, torch.Tensor)
+
+
+def stored(x: Any) -> tuple[Array, str]:
+    """A view of an array or CPU tensor, with narrow floats as their bits, and its dtype's name."""
+    if is_tensor(x):
         if not x.is_cpu:
             raise TypeError(f"expected a CPU tensor, not one on {x.device}")
         if is_quantized(x):
             raise TypeError("expected a plain tensor; Quantized.from_torch takes quantized ones")
-        view: Array = x.numpy(force=x.requires_grad or x.is_neg())
-        return view
-    if isinstance(x, np.ndarray | np.generic):
-        return np.asarray(x)
-    raise TypeError(f"expected a NumPy array or a CPU tensor, not {type(x).__name__}")
+        name = name_of(x.dtype)
+        if bits := NARROW_FLOATS.get(name):
+            x = x.detach().resolve_neg().view(getattr(sys.modules["torch"], bits))
+        return x.numpy(force=x.requires_grad or x.is_neg()), name
+    if not isinstance(x, np.ndarray | np.generic):
+        raise TypeError(f"expected a NumPy array or a CPU tensor, not {type(x).__name__}")
+    array, name = np.asarray(x), x.dtype.name
+    return array.view(NARROW_FLOATS[name]) if name in NARROW_FLOATS else array, name
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name not in NARROW_FLOATS:
+        return np.dtype(name)
+    import ml_dtypes
+
+    narrow: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return narrow
+
+
+def restored(array: Array, name: str, as_tensor: bool) -> Any:
+    """Undoes `stored`."""
+    if not as_tensor:
+        return array.view(numpy_dtype(name)) if name in NARROW_FLOATS else array
+    torch = sys.modules["torch"]
+    if name not in NARROW_FLOATS:
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(NARROW_FLOATS[name])).view(getattr(torch, name))
+
+
+def to_numpy(x: Any) -> Array:
+    """A plain NumPy view of an array or CPU tensor."""
+    view: Array = restored(*stored(x), as_tensor=False)
+    return view

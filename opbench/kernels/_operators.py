@@ -1,7 +1,7 @@
 """Operators on per-tensor quint8 and qint8 values. Each also takes a quantized torch tensor."""
 
 from ._arguments import OutputSize, pooled_size
-from ._quantized import Quantized, QuantizedLike, as_quantized
+from ._quantized import Quantized, QuantizedLike
 from ._runtime import native
 
 __all__ = [
@@ -52,5 +52,5 @@ def mul(a: QuantizedLike, b: QuantizedLike, scale: float, zero_point: int) -> Qu
 
 def adaptive_avg_pool2d(q: QuantizedLike, output_size: OutputSize) -> Quantized:
     """Averages the last two of three or four axes down, or up, to `output_size`."""
-    q = as_quantized(q)
+    q = q if type(q) is Quantized else native.as_quantized(q)
     return native.adaptive_avg_pool2d(q, *pooled_size(q.values, output_size))

@@ -10,14 +10,14 @@ __all__ = ["dequantize", "quantize_per_channel", "quantize_per_tensor"]
 
 
 def quantize_per_tensor(x: Any, scale: float, zero_point: int, dtype: object) -> Quantized:
-    """Quantize float32 `x` to quint8, qint8 or qint32."""
+    """Quantize the floats `x` to quint8, qint8 or qint32."""
     return native.quantize_per_tensor(x, scale, zero_point, qtype_of(dtype).code)
 
 
 def quantize_per_channel(
     x: Any, scales: Any, zero_points: Any, axis: int, dtype: object
 ) -> Quantized:
-    """Quantize float32 `x` with one scale and zero point for each index along `axis`."""
+    """Quantize the floats `x` with one scale and zero point for each index along `axis`."""
     code = qtype_of(dtype).code
     return native.quantize_per_channel(x, scales, zero_points, axis, code)
 

@@ -107,7 +107,7 @@ def test_the_result_shares_nothing_with_the_arguments(library):
         ({"axis": 2**70}, ValueError, "out of range"),
         ({"axis": 0.0}, TypeError, "integer"),
         ({"dtype": "float32"}, ValueError, "quint8, qint8 or qint32"),
-        ({"x": np.zeros((2, 3))}, TypeError, "expected float32 input, not float64"),
+        ({"x": np.zeros((2, 3))}, TypeError, "bfloat16 or float16 input, not float64"),
         ({"x": [[1.0], [2.0]]}, TypeError, "NumPy array or a CPU tensor"),
         ({"x": torch.zeros(2, 3, device="meta")}, TypeError, "CPU tensor"),
     ],

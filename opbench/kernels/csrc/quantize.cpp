@@ -11,7 +11,7 @@
 namespace opbench {
 namespace {
 
-[[noreturn]] void reject(const std::string& rule, double value) {
+[[noreturn, gnu::noinline]] void reject(const std::string& rule, double value) {
   char shown[32];
   std::snprintf(shown, sizeof shown, "%.10g", value);
   throw std::invalid_argument(rule + ", not " + shown);
@@ -48,8 +48,7 @@ float checked_scale(double scale) {
   return narrow;
 }
 
-int32_t checked_zero_point(double zero_point, QType type) {
-  const Levels levels = levels_of(type);
+int32_t checked_zero_point(double zero_point, Levels levels) {
   const bool in_range = zero_point >= levels.min && zero_point <= levels.max;
   if (!in_range || static_cast<int32_t>(zero_point) != zero_point) {
     reject("a zero point must be a whole number from " + std::to_string(levels.min) + " to " +
@@ -57,6 +56,15 @@ int32_t checked_zero_point(double zero_point, QType type) {
            zero_point);
   }
   return static_cast<int32_t>(zero_point);
+}
+
+[[gnu::flatten]] void check_channels(const double* scales, const double* zero_points, size_t count,
+                                     Levels levels, float* narrow_scales,
+                                     int32_t* whole_zero_points) {
+  for (size_t i = 0; i < count; ++i) {
+    narrow_scales[i] = checked_scale(scales[i]);
+    whole_zero_points[i] = checked_zero_point(zero_points[i], levels);
+  }
 }
 
 void quantize(const float* x, void* out, QType type, const ChannelParams& params) {

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import Array, QType, qtype_stored_as, to_numpy
+from .._arguments import Array, QType, qtype_stored_as, require_floats, to_numpy
 from .._quantized import Quantized, QuantizedLike, as_quantized
 
 
 def float32_input(x: Any) -> Array:
     array = to_numpy(x)
-    if array.dtype.newbyteorder("=") != np.float32:
-        raise TypeError(f"expected float32 input, not {array.dtype}")
-    return array
+    require_floats(array.dtype.name)
+    with np.errstate(invalid="ignore"):  # Widening a signalling NaN would warn.
+        return array.astype(np.float32, copy=False)
 
 
 def observable(x: Any) -> Array:
@@ -85,7 +85,7 @@ def channel_qparams(
 
 def _vector(given: Any, name: str) -> Array:
     array = np.array(given) if isinstance(given, list | tuple) else to_numpy(given)
-    if array.dtype.kind not in "iuf":
+    if array.dtype.kind not in "iuf" and array.dtype.name != "bfloat16":
         raise TypeError(f"{name} must be real numbers")
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional")

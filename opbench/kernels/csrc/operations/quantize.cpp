@@ -13,30 +13,6 @@
 namespace opbench::python {
 namespace {
 
-// A caller's per-channel scales and zero points, checked and copied.
-struct ChannelArguments {
-  ChannelArguments(nb::handle given_scales, nb::handle given_zero_points, size_t channels,
-                   QType type)
-      : scales(Array::float64_copy(given_scales, "scales")) {
-    const Array wide = Array::float64_copy(given_zero_points, "zero points");
-    if (scales.size() != channels || wide.size() != channels) {
-      throw std::invalid_argument("the axis has " + std::to_string(channels) +
-                                  " channels, but there are " + std::to_string(scales.size()) +
-                                  " scales and " + std::to_string(wide.size()) + " zero points");
-    }
-    narrow_scales.resize(channels);
-    zero_points.resize(channels);
-    for (size_t i = 0; i < channels; ++i) {
-      narrow_scales[i] = checked_scale(scales.data<double>()[i]);
-      zero_points[i] = checked_zero_point(wide.data<double>()[i], type);
-    }
-  }
-
-  Array scales;
-  std::vector<float> narrow_scales;
-  std::vector<int32_t> zero_points;
-};
-
 Array quantized(const Array& x, QType type, const ChannelParams& params) {
   const Array out = x.empty_like(numpy_type_of(type));
   {
@@ -52,7 +28,7 @@ nb::object quantize_per_channel(nb::handle source, nb::handle scales, nb::handle
   const Array x = Array::dense_float32(source);
   const int axis = x.checked_axis(given_axis);
   const ChannelLayout layout = x.layout_along(axis);
-  ChannelArguments channels(scales, zero_points, layout.channels, type);
+  ChannelArguments channels(scales, zero_points, layout.channels, levels_of(type));
   for (float& scale : channels.narrow_scales) scale = 1.f / scale;
 
   const Array kept_zero_points = Array::empty_vector(layout.channels, NPY_INT64);
@@ -91,7 +67,7 @@ nb::object dequantize_any(nb::handle source) {
     return dequantized(q, {{1, 1, q.size()}, &narrow, &affine.zero_point});
   }
   const ChannelLayout layout = q.layout_along(q.checked_axis(axis));
-  const ChannelArguments channels(scale, zero_point, layout.channels, q.qtype());
+  const ChannelArguments channels(scale, zero_point, layout.channels, levels_of(q.qtype()));
   return dequantized(q, {layout, channels.narrow_scales.data(), channels.zero_points.data()});
 }
 
@@ -113,30 +89,17 @@ const Bindings bindings(define_functions);
 namespace opbench::standalone {
 namespace {
 
-size_t width_of(QType type) { return type == QType::qint32 ? 4 : 1; }
-
-struct Channels {
-  Buffer scales, zero_points;
-};
-
-Channels random_channels(Generator& make, QType type, size_t count) {
-  std::vector<float> scales(count);
-  std::vector<int32_t> zero_points(count);
-  const bool may_be_absurd = make.between(0, 3) == 0;
-  for (float& each : scales) each = static_cast<float>(make.scale(may_be_absurd));
-  for (int32_t& each : zero_points) each = make.zero_point(type);
-  return {copy_of(scales), copy_of(zero_points)};
-}
+size_t bytes_of(QType type) { return type == QType::qint32 ? 4 : 1; }
 
 Call quantize_call(Generator& make, QType type, ChannelLayout layout) {
-  const Channels channels = random_channels(make, type, layout.channels);
+  const Channels channels = make.channels(type, layout.channels);
   const double spread = type == QType::qint32 && make.between(0, 1) ? 2e9 : 60;
   const Buffer x = make.floats(count_of(layout), *channels.scales.as<float>() * spread, true);
   const auto run = [=] {
     const float* scales = channels.scales.as<float>();
     std::vector<float> multipliers(layout.channels);
     for (size_t i = 0; i < layout.channels; ++i) multipliers[i] = 1.f / scales[i];
-    const Buffer out(count_of(layout) * width_of(type));
+    const Buffer out(count_of(layout) * bytes_of(type));
     quantize(x.as<float>(), out.as(), type,
              {layout, multipliers.data(), channels.zero_points.as<int32_t>()});
     return out;
@@ -148,8 +111,8 @@ Call quantize_call(Generator& make, QType type, ChannelLayout layout) {
 }
 
 Call dequantize_call(Generator& make, QType type, ChannelLayout layout) {
-  const Channels channels = random_channels(make, type, layout.channels);
-  const Buffer q = make.bytes(count_of(layout) * width_of(type));
+  const Channels channels = make.channels(type, layout.channels);
+  const Buffer q = make.bytes(count_of(layout) * bytes_of(type));
   const auto run = [=] {
     const Buffer out(count_of(layout) * sizeof(float));
     dequantize(q.as(), out.as<float>(), type,

@@ -7,38 +7,45 @@
 #include <string>
 #include <utility>
 
+#include "dispatch.h"
+#include "python/memory.h"
+#include "python/tensors.h"
+#include "thread_pool.h"
+
 namespace opbench::python {
-namespace {
-
-nb::object to_numpy(nb::handle source) {
-  // Leaked on purpose: a static object would be released after the interpreter has gone.
-  static PyObject* convert = nullptr;
-  if (!convert) {
-    nb::object found = nb::module_::import_("opbench.kernels._arguments").attr("to_numpy");
-    convert = found.release().ptr();
-  }
-  return nb::handle(convert)(source);
-}
-
-}  // namespace
 
 Array::Array(PyObject* owned) : object_(nb::steal(owned)) {
   if (!owned) throw nb::python_error();
 }
 
 Array Array::from(nb::handle source) {
-  nb::object array = PyArray_CheckExact(source.ptr()) ? nb::borrow(source) : to_numpy(source);
-  return Array(array.release().ptr());
+  const View view = view_of(source);
+  return view.is_bfloat16 ? dense_float32(source) : view.array;
+}
+
+Floats Floats::from(nb::handle source) {
+  const auto [array, is_bfloat16] = view_of(source);
+  const int type = PyArray_TYPE(array.raw());
+  if (!is_bfloat16 && type != NPY_FLOAT32 && type != NPY_FLOAT16) {
+    const nb::str rule("expected float32, bfloat16 or float16 input, not {}");
+    throw nb::type_error(rule.format(source.attr("dtype")).c_str());
+  }
+  const FloatType narrow = is_bfloat16 ? FloatType::bfloat16 : FloatType::float16;
+  return {array.densified(), type == NPY_FLOAT32 ? FloatType::float32 : narrow};
 }
 
 Array Array::dense_float32(nb::handle source) {
-  const Array array = from(source);
-  if (PyArray_TYPE(array.raw()) != NPY_FLOAT32) {
-    const nb::str message =
-        nb::str("expected float32 input, not {}").format(array.object_.attr("dtype"));
-    throw nb::type_error(message.c_str());
+  const Floats x = Floats::from(source);
+  if (x.type == FloatType::float32) return x.array;
+  Array wide = x.array.empty_like(NPY_FLOAT32);
+  const KernelTable& table = active_table();
+  if (wide.size() > 0) {
+    const ReleaseGilIfLarge released(wide.size());
+    parallel_for(wide.size(), kStreamingGrain, [&](Span span) {
+      table.widen(x.array.data<void>(), wide.data<float>(), x.type, span);
+    });
   }
-  return array.densified();
+  return wide;
 }
 
 Array Array::float64_copy(nb::handle source, const char* name) {
@@ -57,6 +64,10 @@ Array Array::float64_copy(nb::handle source, const char* name) {
     std::copy_n(given.data<double>(), given.size(), copy.data<double>());
   } else if (type == NPY_INT64) {
     std::copy_n(given.data<int64_t>(), given.size(), copy.data<double>());
+  } else if (type == NPY_FLOAT32) {
+    std::copy_n(given.data<float>(), given.size(), copy.data<double>());
+  } else if (type == NPY_INT32) {
+    std::copy_n(given.data<int32_t>(), given.size(), copy.data<double>());
   } else if (PyArray_CopyInto(copy.raw(), given.raw()) < 0) {
     throw nb::python_error();
   }
@@ -69,7 +80,9 @@ Array Array::empty_vector(size_t length, int numpy_type) {
 }
 
 Array Array::dense_quantized(nb::handle source) {
-  const Array array = from(source);
+  const auto [array, is_bfloat16] = view_of(source);
+  if (is_bfloat16)
+    throw nb::type_error("quantized values must be uint8, int8 or int32, not bfloat16");
   array.qtype();
   return array.densified();
 }
@@ -88,7 +101,7 @@ Array Array::empty_like(int numpy_type, const npy_intp* shape) const {
   if (!shape) shape = PyArray_DIMS(raw());
   int order[NPY_MAXDIMS];
   axes_slowest_first(order);
-  npy_intp strides[NPY_MAXDIMS], bytes = numpy_type == NPY_UINT8 || numpy_type == NPY_INT8 ? 1 : 4;
+  npy_intp strides[NPY_MAXDIMS], bytes = item_size(numpy_type);
   for (int i = rank - 1; i >= 0; --i) {
     strides[order[i]] = bytes;
     if (__builtin_mul_overflow(bytes, std::max<npy_intp>(shape[order[i]], 1), &bytes) ||
@@ -100,14 +113,11 @@ Array Array::empty_like(int numpy_type, const npy_intp* shape) const {
     return Array(PyArray_New(&PyArray_Type, rank, shape, numpy_type, strides, data, 0,
                              data ? NPY_ARRAY_WRITEABLE : 0, nullptr));
   };
-  // NumPy aligns to 16 bytes, and vector stores that straddle cache lines run at half speed.
-  constexpr npy_intp kLine = 64, kWorthAligning = 8192;
+  constexpr npy_intp kWorthAligning = 8192;
   if (bytes < kWorthAligning || size() == 0) return make(nullptr);
-  const Array owner = empty_vector(static_cast<size_t>(bytes + kLine), NPY_UINT8);
-  uint8_t* start = owner.data<uint8_t>();
-  Array view = make(start + -reinterpret_cast<uintptr_t>(start) % kLine);
-  if (PyArray_SetBaseObject(view.raw(), owner.object().inc_ref().ptr()) < 0)
-    throw nb::python_error();
+  const Memory memory = aligned_memory(static_cast<size_t>(bytes));
+  Array view = make(memory.start);
+  if (PyArray_SetBaseObject(view.raw(), memory.owner.inc_ref().ptr()) < 0) throw nb::python_error();
   return view;
 }
 
@@ -162,6 +172,12 @@ ChannelLayout Array::layout_along(int axis) const {
   if (channels == 1) return {1, 1, count};
   const size_t inner = static_cast<size_t>(PyArray_STRIDE(raw(), axis) / PyArray_ITEMSIZE(raw()));
   return {count / (channels * inner), channels, inner};
+}
+
+int item_size(int numpy_type) {
+  if (numpy_type == NPY_UINT8 || numpy_type == NPY_INT8) return 1;
+  if (numpy_type == NPY_UINT16 || numpy_type == NPY_FLOAT16) return 2;
+  return numpy_type == NPY_INT64 || numpy_type == NPY_FLOAT64 ? 8 : 4;
 }
 
 int numpy_type_of(QType type) {

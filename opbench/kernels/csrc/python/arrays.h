@@ -25,6 +25,7 @@ class Array {
   explicit Array(PyObject* owned);
 
   // `source`, an array or CPU tensor, if it is dense in some axis order; otherwise a dense copy.
+  // 16-bit floats are widened into a copy.
   static Array dense_float32(nb::handle source);
 
   static Array dense_quantized(nb::handle source);
@@ -54,14 +55,25 @@ class Array {
     return static_cast<T*>(PyArray_DATA(raw()));
   }
 
+  // Itself if it is dense in some axis order, aligned and in the machine's byte order.
+  Array densified() const;
+
  private:
   static Array from(nb::handle source);
-  Array densified() const;
   bool is_dense() const;
 
   nb::object object_;
 };
 
+// Dense floats in their own type. The array holds bfloat16 as uint16.
+struct Floats {
+  static Floats from(nb::handle source);
+
+  Array array;
+  FloatType type;
+};
+
+int item_size(int numpy_type);
 int numpy_type_of(QType type);
 
 // Releases the GIL for work that takes much longer than getting it back.

@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 
 #include "dispatch.h"
+#include "python/memory.h"
+#include "python/tensors.h"
 #include "thread_pool.h"
 
 using namespace opbench;
@@ -28,6 +30,12 @@ void stream(nb::handle source, nb::handle destination) {
     table.stream(in.data<uint8_t>() + read, offset(in.size(), span.end) - read,
                  out.data<uint8_t>() + written, offset(out.size(), span.end) - written);
   });
+}
+
+nb::object empty_bytes(size_t count) {
+  const python::Memory memory = python::aligned_memory(count);
+  const int64_t length = static_cast<int64_t>(count), stride = 1;
+  return python::view_at(memory.start, 1, &length, &stride, NPY_UINT8, memory.owner).object();
 }
 
 }  // namespace
@@ -59,6 +67,10 @@ NB_MODULE(_native, module) {
   module.def("set_num_threads", set_num_threads);
   module.def("num_threads", num_threads);
   module.def("stream", stream);
+  module.def("empty_bytes", empty_bytes);
+  module.def(
+      "as_quantized", [](nb::handle q) { return make_quantized(python::parts_of(q)); },
+      nb::arg().none());
 
   for (const auto define_functions : python::Bindings::all()) define_functions(module);
 }

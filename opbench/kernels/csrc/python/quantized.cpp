@@ -1,6 +1,9 @@
 #include "python/quantized.h"
 
-#include "quantize.h"
+#include <stdexcept>
+#include <string>
+
+#include "python/tensors.h"
 
 namespace opbench::python {
 namespace {
@@ -39,10 +42,26 @@ Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type) {
   return {wide, checked_zero_point(real_number(zero_point), type)};
 }
 
+ChannelArguments::ChannelArguments(nb::handle given_scales, nb::handle given_zero_points,
+                                   size_t channels, Levels levels)
+    : scales(Array::float64_copy(given_scales, "scales")) {
+  const Array wide = Array::float64_copy(given_zero_points, "zero points");
+  if (scales.size() != channels || wide.size() != channels) {
+    throw std::invalid_argument("the axis has " + std::to_string(channels) +
+                                " channels, but there are " + std::to_string(scales.size()) +
+                                " scales and " + std::to_string(wide.size()) + " zero points");
+  }
+  narrow_scales.resize(channels);
+  zero_points.resize(channels);
+  check_channels(scales.data<double>(), wide.data<double>(), channels, levels, narrow_scales.data(),
+                 zero_points.data());
+}
+
 QuantizedParts parts_of(nb::handle source) {
   const Known& names = known();
-  const nb::object q =
-      source.type().is(names.type) ? nb::borrow(source) : names.as_quantized(source);
+  const bool is_ours = source.type().is(names.type);
+  if (const auto parts = is_ours ? std::nullopt : tensor_parts_of(source)) return *parts;
+  const nb::object q = is_ours ? nb::borrow(source) : names.as_quantized(source);
   return {nb::getattr(q, names.values), nb::getattr(q, names.scale),
           nb::getattr(q, names.zero_point), nb::getattr(q, names.axis)};
 }

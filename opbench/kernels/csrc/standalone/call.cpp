@@ -14,6 +14,12 @@ Argument from_json(std::string json) {
 
 }  // namespace
 
+Buffer joined(const std::vector<Buffer>& parts) {
+  std::vector<uint8_t> all;
+  for (const Buffer& part : parts) all.insert(all.end(), part.as(), part.as() + part.bytes());
+  return copy_of(all);
+}
+
 std::string in_hex(const Buffer& buffer) {
   std::string text(2 * buffer.bytes(), '0');
   for (size_t i = 0; i < buffer.bytes(); ++i) {
@@ -29,12 +35,14 @@ std::string Argument::digits_of(double number) {
   return digits;
 }
 
+Argument none() { return from_json("null"); }
+
 Argument label(const std::string& text) { return from_json('"' + text + '"'); }
 
 Argument list(const std::vector<Argument>& items) {
-  std::string joined;
-  for (const Argument& item : items) joined += (joined.empty() ? "" : ",") + item.json;
-  return from_json('[' + joined + ']');
+  std::string all;
+  for (const Argument& item : items) all += (all.empty() ? "" : ",") + item.json;
+  return from_json('[' + all + ']');
 }
 
 Argument array(const Buffer& values, const char* dtype, const std::vector<Argument>& shape) {
@@ -53,6 +61,12 @@ Argument quantized(const Buffer& values, QType type, Affine affine) {
 const char* name_of(QType type) {
   if (type == QType::qint32) return "qint32";
   return type == QType::qint8 ? "qint8" : "quint8";
+}
+
+const char* name_of(FloatType type) {
+  return type == FloatType::float32   ? "float32"
+         : type == FloatType::float16 ? "float16"
+                                      : "bfloat16";
 }
 
 const char* storage_of(QType type) {

@@ -35,6 +35,8 @@ Buffer copy_of(const std::vector<T>& values) {
   return buffer;
 }
 
+Buffer joined(const std::vector<Buffer>& parts);
+
 std::string in_hex(const Buffer& buffer);
 
 // A Python value, written as JSON. A number converts to one by itself, and must be finite.
@@ -49,6 +51,7 @@ struct Argument {
   static std::string digits_of(double number);
 };
 
+Argument none();
 Argument label(const std::string& text);
 Argument list(const std::vector<Argument>& items);
 
@@ -70,6 +73,7 @@ struct Call {
 };
 
 const char* name_of(QType type);
+const char* name_of(FloatType type);
 
 // The name of the NumPy dtype that holds the values.
 const char* storage_of(QType type);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "quantize.h"
+#include "simd/soft_float16.h"
 
 namespace opbench::standalone {
 
@@ -20,6 +21,29 @@ Buffer Generator::floats(size_t count, double size, bool with_nan) {
     buffer.as<float>()[i] = is_edge ? kEdges[between(0, 14 + with_nan)] : static_cast<float>(value);
   }
   return buffer;
+}
+
+Buffer Generator::floats(size_t count, double size, bool with_nan, FloatType type) {
+  const Buffer wide = floats(count, size, with_nan);
+  if (type == FloatType::float32) return wide;
+  const Buffer narrow(count * sizeof(uint16_t));
+  for (size_t i = 0; i < count; ++i) {
+    const float value = wide.as<float>()[i];
+    uint32_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    narrow.as<uint16_t>()[i] =
+        type == FloatType::float16 ? to_float16(value) : uint16_t(bits >> 16);
+  }
+  return narrow;
+}
+
+Channels Generator::channels(QType type, size_t count) {
+  std::vector<float> scales(count);
+  std::vector<int32_t> zero_points(count);
+  const bool may_be_absurd = between(0, 3) == 0;
+  for (float& each : scales) each = static_cast<float>(scale(may_be_absurd));
+  for (int32_t& each : zero_points) each = zero_point(type);
+  return {copy_of(scales), copy_of(zero_points)};
 }
 
 Buffer Generator::bytes(size_t count) {

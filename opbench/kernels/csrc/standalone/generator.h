@@ -6,12 +6,18 @@
 
 namespace opbench::standalone {
 
+struct Channels {
+  Buffer scales, zero_points;
+};
+
 // Makes random inputs. With `awkward` it mixes in edge values and absurd scales.
 class Generator {
  public:
   explicit Generator(bool awkward) : awkward_(awkward) {}
 
   Buffer floats(size_t count, double size, bool with_nan);
+  Buffer floats(size_t count, double size, bool with_nan, FloatType type);
+  Channels channels(QType type, size_t count);
   Buffer bytes(size_t count);
   double scale(bool may_be_absurd);
   int32_t zero_point(QType type);
