@@ -7,6 +7,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import reference as reference
+from ._block_formats import Blocks as Blocks
+from ._blocks import *
+from ._fake_quantize import *
 from ._observers import *
 from ._operators import *
 from ._quantize import *

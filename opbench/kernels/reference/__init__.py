@@ -5,8 +5,11 @@
 
 from typing import TYPE_CHECKING
 
+from .._block_formats import Blocks as Blocks
 from .._quantized import Quantized as Quantized
+from ._blocks import *
 from ._elementwise import *
+from ._fake_quantize import *
 from ._histogram import *
 from ._min_max import *
 from ._pool import *
