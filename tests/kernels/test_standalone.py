@@ -17,6 +17,8 @@ import numpy as np
 import pytest
 
 from opbench.kernels import Quantized, reference
+from opbench.kernels._arguments import numpy_dtype
+from opbench.kernels.reference import _fake_quantize
 
 PROGRAM = shlex.split(os.environ.get("OPBENCH_PROGRAM", ""))
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="run by make test-arm and make test-native")
@@ -44,9 +46,28 @@ def adaptive_avg_pool2d(channels_last, *output_size):
     return reference.adaptive_avg_pool2d(q, output_size).values.transpose(0, 2, 3, 1)
 
 
+def fake_quantize(incoming, *arguments):
+    out, mask = _fake_quantize.forward(*arguments, True)
+    return out, _fake_quantize.masked(incoming, mask)
+
+
+def quantize_blocks(*arguments):
+    options = dict(zip(["scaling", "tensor_scale", "packed"], arguments[3:], strict=True))
+    blocks = reference.quantize_blocks(*arguments[:3], **options)
+    return tuple(blocks)[: 3 if blocks.format.startswith("uint") else 2]
+
+
 # Any other call goes straight to the reference's function of that name.
 ADAPTERS = {
-    each.__name__: each for each in (channel_ranges, histogram, broadcast, adaptive_avg_pool2d)
+    each.__name__: each
+    for each in (
+        channel_ranges,
+        histogram,
+        broadcast,
+        adaptive_avg_pool2d,
+        fake_quantize,
+        quantize_blocks,
+    )
 }
 
 
@@ -55,7 +76,7 @@ def decoded(json_object):
     if kind != "array":
         return getattr(reference, kind)(*arguments)
     digits, dtype, shape = arguments
-    return np.frombuffer(bytes.fromhex(digits), dtype).reshape(shape)
+    return np.frombuffer(bytes.fromhex(digits), numpy_dtype(dtype)).reshape(shape)
 
 
 def bytes_of(result):
