@@ -8,7 +8,7 @@ from typing import Any
 from opbench import Report
 from opbench.formats.views.grid import show_factor, show_time
 from opbench.formats.writers.markdown import grid
-from opbench.model_parts import REPLACED, WHOLE_MODEL
+from opbench.model_parts import ALONE, REPLACED, WHOLE_MODEL
 from opbench.report.model import Result
 from opbench.report.profile import Layer
 from opbench.report.rows import by_case
@@ -185,7 +185,9 @@ def _published_model(parts: dict[str, Case]) -> str:
 
 
 def _parts(parts: dict[str, Case], calls: dict[str, int]) -> str:
-    single = {part: count for part, count in calls.items() if part != REPLACED}
+    single = {
+        part: count for part, count in calls.items() if part != REPLACED and ALONE not in part
+    }
     counts = single | {REPLACED: calls[REPLACED], WHOLE_MODEL: 1}
     rows = [
         [

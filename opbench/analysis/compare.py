@@ -26,8 +26,8 @@ def compare_reports(
     variants: tuple[str, str] | None,
 ) -> Comparison:
     (old, old_label), (new, new_label) = before, after
-    if variants is None:  # two variants' operators have different names
-        old, new = _with_profiler_rows(old, new)
+    if variants is None and isinstance(old, Profile) != isinstance(new, Profile):
+        raise InputError("a profile can be compared only with another profile")
     obstacles = [
         f"{label} is incomplete"
         for label, report in {old_label: old, new_label: new}.items()
@@ -67,15 +67,6 @@ def compare_reports(
         obstacles=obstacles,
         rows=worst_first(rows),
     )
-
-
-def _with_profiler_rows(before: Report, after: Report) -> tuple[Report, Report]:
-    if isinstance(before, Profile) and isinstance(after, Profile):
-        wanted = before.large_operators() | after.large_operators()
-        return before.with_profiler_rows(wanted), after.with_profiler_rows(wanted)
-    if isinstance(before, Profile) or isinstance(after, Profile):
-        raise InputError("a profile can be compared only with another profile")
-    return before, after
 
 
 def _at_the_threads_of(model: Report, report: Report) -> Report:

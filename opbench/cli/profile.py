@@ -32,7 +32,10 @@ if TYPE_CHECKING:
     help=f"Of {', '.join(VARIANTS)}.",
 )
 @click.option(
-    "--emit-config", type=options.FILE, metavar="FILE", help="Write its shapes as a suite."
+    "--emit-config",
+    type=options.FILE,
+    metavar="FILE",
+    help="Write its shapes as cases of the bundled benchmarks. `record` takes every call.",
 )
 @click.option("--engine", metavar="NAME", help="Torch's quantized engine.")
 @click.option("--weights", metavar="SOURCE", help="ResNet-18's: a Hugging Face model or a file.")
@@ -75,7 +78,8 @@ def profile_command(
     ):
         profiling = Profiling(crew, source, settings, listener)
         if emit_config:
-            listener.note(_write_config(emit_config, source, profiling.outline))
+            for line in _write_config(emit_config, model, source, profiling.outline):
+                listener.note(line)
         profile = profiling.measure(names)
     if output in files:
         write_text(output, render(profile, "json"))
@@ -90,12 +94,12 @@ def profile_command(
     return exit_code_of(profile)
 
 
-def _write_config(path: Path, source: "Source", outline: Outline) -> str:
-    from ..profiling.emitting import config_text, unmatched_calls
+def _write_config(path: Path, model: str, source: "Source", outline: Outline) -> list[str]:
+    """Returns what to tell the user."""
+    from ..profiling.emitting import config_text, shortfall
 
-    unmatched = f"no benchmark fits these calls: {unmatched_calls(outline)}"
-    if not outline["suite"]:
-        why = unmatched if outline["unmatched"] else "no call was seen; TorchScript hides them"
-        return f"warning: {path} was not written: {why}"
-    write_text(path, config_text(source.name, outline))
-    return f"saved {path}; {unmatched}" if outline["unmatched"] else f"saved {path}"
+    if outline["suite"]:
+        write_text(path, config_text(source.name, outline))
+        return [f"saved {path}", *shortfall(model, outline)]
+    why = shortfall(model, outline) or ["no call was seen; TorchScript hides them"]
+    return [f"warning: {path} was not written", *why]

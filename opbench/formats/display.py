@@ -8,6 +8,7 @@ from ..report.model import Report
 from ..report.profile import Profile
 from .views import summary, verdicts
 from .views.grid import one_line
+from .views.profile_gains import headlines
 from .views.profile_tables import tables
 from .writers import render
 
@@ -30,7 +31,8 @@ def as_html(subject: Report | Comparison) -> str:
             *map(_paragraph, verdicts.details(subject)),
         ]
     elif isinstance(subject, Profile):
-        parts = [
+        parts = [f"<p><strong>{_text(line)}</strong></p>" for line in headlines(subject)]
+        parts += [
             _paragraph(it.title)
             + _table(it.headings, it.rows, range(1, len(it.headings)))
             + _paragraph(it.footer or "")

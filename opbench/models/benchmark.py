@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..model_parts import REPLACED, WHOLE_MODEL
+from ..model_parts import ALONE, CHOOSING, FUSED, HARDSWISH, REPLACED, WHOLE_MODEL
 from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.registry import register
 from ..worker.calling import call_once
@@ -16,7 +16,7 @@ from ..worker.checking import repeats
 from ..worker.outputs import Incomparable, snapshot
 from . import Outline, accuracy, profiler, shapes
 from .implementations import implementation_of
-from .workload import CHOOSING, OBSERVING, Step, Workload, time_on_each_engine, workload_of
+from .workload import OBSERVING, Step, Workload, time_on_each_engine, workload_of
 
 
 @register
@@ -71,6 +71,8 @@ class Model(Benchmark):
         suite, unmatched = shapes.suite_of(workload.recording)
         steps = workload.steps(implementation_of("torch"))
         calls = Counter(part for part, _ in workload.further_steps() + steps)
+        if HARDSWISH in calls:
+            calls.update(part + ALONE for part, _ in steps if part in FUSED)
         return {
             "engine": workload.engine,
             "calls": {REPLACED: len(steps), **calls} if steps else {},
@@ -78,10 +80,10 @@ class Model(Benchmark):
             "unmatched": unmatched,
         }
 
-    def profile(self, variant: str) -> list[dict[str, list[float]]]:
+    def profile(self, variant: str) -> profiler.Times:
         implementation = profiler.labelled(implementation_of(variant), variant)
         workload = self._workload
-        return profiler.profile_calls(
+        return profiler.profile_call(
             workload.run, workload.reset, partial(workload.on, implementation)
         )
 
@@ -105,8 +107,8 @@ class Model(Benchmark):
             return Timed(workload.run, context, workload.reset)
         named = workload.steps(implementation)
         # The sum has each chain once, as a whole. An operator's own row has all its calls.
-        counted = named if part == REPLACED else named + workload.further_steps()
-        steps = [step for name, step in counted if part in (name, REPLACED)]
+        steps = [step for name, step in named if part in (name, name + ALONE, REPLACED)]
+        steps += [step for name, step in workload.further_steps() if part == name]
 
         def start_again() -> None:
             workload.reset()

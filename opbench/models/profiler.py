@@ -1,6 +1,6 @@
-"""What torch.profiler sees in each of a few calls of a model."""
+"""What torch.profiler sees in one call of a model."""
 
-import time
+import gc
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +9,6 @@ import torch
 from torch._C._profiler import _RecordFunctionFast as Span  # record_function costs 10 us a call
 
 from .implementations import Implementation
-
-_MOST_CALLS = 7
-_SECONDS = 0.7
 
 Times = dict[str, list[float]]  # by operator: calls, self time and total time
 
@@ -37,18 +34,20 @@ def labelled(implementation: Implementation, variant: str) -> Implementation:
     return Implementation(operators, type(base.__name__, (base,), methods))
 
 
-def profile_calls(run: Callable[[], Any], reset: Callable[[], Any], context: Any) -> list[Times]:
-    calls: list[Times] = []
-    began = time.monotonic()
-    # The first call warms the model and the profiler up.
-    while len(calls) < 2 or (len(calls) <= _MOST_CALLS and time.monotonic() - began < _SECONDS):
-        reset()
-        profile: Any = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+def profile_call(run: Callable[[], Any], reset: Callable[[], Any], context: Any) -> Times:
+    # A finished profile is a cycle of references, so its megabytes of records stay until they are
+    # collected, in the very blocks that the model's tensors last had. The next call's large outputs
+    # would move to untouched pages, and whichever operator wrote them would pay for the faults.
+    gc.collect()
+    reset()
+    profile: Any = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+    gc.disable()  # A collection would count towards whichever of our operators was running.
+    try:
         with profile, context():
             run()
-        calls.append(_by_operator(profile.profiler.kineto_results.events()))
-        began = time.monotonic() if len(calls) == 1 else began
-    return calls[1:]
+    finally:
+        gc.enable()
+    return _by_operator(profile.profiler.kineto_results.events())
 
 
 def _by_operator(events: Any) -> Times:

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from ..errors import InputError, unknown
+from ..model_parts import CHOOSING, HARDSWISH
 from ..worker.gradients import tensors_in
 from ..worker.loading import import_file
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
@@ -24,9 +25,7 @@ from .torch_quantization import current_engine, require_quantization, supported_
 
 warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
 
-HARDSWISH = "hardswish"
 OBSERVING = "observe"
-CHOOSING = "calculate_qparams"
 
 Step = Callable[[], Any]
 _ENGINE_TRIALS = 8

@@ -1,12 +1,24 @@
 """A model's shapes as a YAML suite for the bundled benchmarks."""
 
 import json
+import shlex
 
-from ..formats.views.grid import one_line
+from ..formats.views.grid import counted, one_line
 from ..models import Outline
 
 
-def unmatched_calls(outline: Outline) -> str:
+def shortfall(model: str, outline: Outline) -> list[str]:
+    """What the suite lacks. Even a few calls, such as convolutions, may be most of the time."""
+    if not outline["unmatched"]:
+        return []
+    calls = counted(sum(outline["unmatched"].values()), "call")
+    return [
+        f"no bundled benchmark fits {calls}: {_unmatched_calls(outline)}",
+        f"for a suite of every call, use: opbench record {shlex.quote(model)} -o suite/",
+    ]
+
+
+def _unmatched_calls(outline: Outline) -> str:
     return one_line(
         ", ".join(f"{name} ({count:,})" for name, count in outline["unmatched"].items())
     )
@@ -15,7 +27,8 @@ def unmatched_calls(outline: Outline) -> str:
 def config_text(model: str, outline: Outline) -> str:
     lines = [f"# The calls of {one_line(model)}. Run them with `opbench run --config FILE`."]
     if outline["unmatched"]:
-        lines.append(f"# No benchmark fits these calls: {unmatched_calls(outline)}")
+        lines.append(f"# No benchmark fits these calls: {_unmatched_calls(outline)}")
+        lines.append("# `opbench record` makes a suite of every call.")
     for operator, rows in outline["suite"].items():
         lines += ["", f"{operator}:", "  - tags: [short]", "    rows:"]
         for params, count in rows:

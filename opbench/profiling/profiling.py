@@ -1,8 +1,7 @@
 """Times a model and its parts with the usual sampler, and then looks at it with the profiler."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,13 @@ from ..measure.settings import Settings
 from ..model_parts import WHOLE_MODEL
 from ..models import MOBILE_NETWORK, VARIANTS, Outline
 from ..names import split_names
-from ..report.model import ProcessSamples, Result
-from ..report.profile import OperatorTimes, Profile, VariantProfile
+from ..report.model import Result
+from ..report.profile import Profile, VariantProfile
 from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
 from ..suite.catalogue import Operator
 from ..worker.protocol import Consult
+from .operators import profiled_operators
 from .source import Source
 
 _MODULE = "opbench.models.benchmark"
@@ -65,7 +65,7 @@ class Profiling:
             self._consult(worker, "outline")
         results = self._sample(cases)
         working = [each.variant for each in results[: len(variants)] if each.status == "ok"]
-        profiles = [self._profile_of(variant) for variant in working]
+        profiles = self._profiles_of(working)
         has_layers = "observe" in calls and "optimized" in working
         layers = self._consult(self._crew[0], "layers") if has_layers else []
         add_provenance(environment, self._crew[0])
@@ -101,20 +101,21 @@ class Profiling:
         jobs = [job for group in sampler.measure(slots) for (job,) in group if job]  # type: ignore[arg-type]
         return [job.to_result(self._settings) for job in jobs]
 
-    def _profile_of(self, variant: str) -> VariantProfile:
-        self._listener.working_on(f"the profile of {variant}")
-        processes = [self._consult(worker, "profile", variant=variant) for worker in self._crew]
-        # One call's table adds up, which the medians of its cells would not.
-        by_time = sorted(chain(*processes), key=lambda call: sum(row[1] for row in call.values()))
-        rows = [_row(name, times, processes) for name, times in by_time[len(by_time) // 2].items()]
-        is_baseline = variant == "torch"
-        return VariantProfile(
-            variant=variant,
-            operators=sorted(rows, key=lambda row: -row.self_us),
-            difference=None
-            if is_baseline
-            else self._consult(self._crew[0], "difference", variant=variant),
+    def _profiles_of(self, variants: list[str]) -> list[VariantProfile]:
+        self._listener.working_on("the profiler")
+        operators = profiled_operators(
+            self._crew, variants, lambda worker, it: self._consult(worker, "profile", variant=it)
         )
+        return [
+            VariantProfile(
+                variant=variant,
+                operators=operators[variant],
+                difference=None
+                if variant == "torch"
+                else self._consult(self._crew[0], "difference", variant=variant),
+            )
+            for variant in variants
+        ]
 
     def _case(self, part: str, variants: tuple[str, ...] = ()) -> Case:
         source = self._source
@@ -142,14 +143,3 @@ class Profiling:
             raise InputError(f"{self._source.name}: {reason}") from None
         finally:
             worker.take_output()
-
-
-def _row(
-    name: str, times: list[float], processes: Sequence[list[dict[str, list[float]]]]
-) -> OperatorTimes:
-    calls, self_us, total_us = (round(each, 3) for each in times)
-    totals = [[round(call[name][2], 3) for call in own if name in call] for own in processes]
-    samples = [ProcessSamples(calls=1, us=us) for us in totals if us]
-    return OperatorTimes(
-        name=name, calls=calls, self_us=self_us, total_us=total_us, samples=samples
-    )

@@ -2,10 +2,7 @@
 
 from pydantic import Field
 
-from .model import ProcessSamples, Record, Report, Result, Time
-
-# Below this share of the time, the profiler mostly measures itself.
-_LEAST_SHARE = 0.02
+from .model import ProcessSamples, Record, Report, Time
 
 
 class OperatorTimes(Record):
@@ -65,27 +62,3 @@ class Profile(Report):
     calls: dict[str, int] = Field(default_factory=dict)  # of each part that is timed by itself
     profiles: list[VariantProfile] = Field(default_factory=list)
     layers: list[Layer] = Field(default_factory=list)
-
-    def large_operators(self) -> set[tuple[str, str]]:
-        return {
-            (each.variant, row.name)
-            for each in self.profiles
-            for row in each.operators
-            if row.self_us >= _LEAST_SHARE * each.self_us
-        }
-
-    def with_profiler_rows(self, wanted: set[tuple[str, str]]) -> "Profile":
-        """Returns those rows of the profiler's as further results, so that they can be compared."""
-        rows = [
-            Result(
-                operator=row.name,
-                name=f"{row.name} (under the profiler)",
-                variant=each.variant,
-                threads=self.environment.get("threads"),
-                samples=row.samples or [ProcessSamples(calls=1, us=[row.total_us])],
-            )
-            for each in self.profiles
-            for row in each.operators
-            if (each.variant, row.name) in wanted
-        ]
-        return self.model_copy(update={"results": self.results + rows})

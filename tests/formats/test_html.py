@@ -99,7 +99,7 @@ def test_a_history_draws_its_change(show):
 def test_a_profile_has_the_profilers_table(show):
     page = show(opbench.load(FIXTURES / "profile_v1.json"))
     assert page.inner_text("h1").startswith("Whole model: torch")
-    assert page.get_by_text("Self CPU time total:").count() == 2
+    assert page.get_by_text(", under the profiler").count() == 2
     assert section(page, "Where the time goes").locator(".bars .point").count() > 4
 
 

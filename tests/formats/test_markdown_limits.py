@@ -82,10 +82,9 @@ def test_a_history_puts_failures_first():
 def test_a_profile_keeps_every_table():
     profile = opbench.load(FIXTURES / "profile_v1.json")
     titles = re.findall("### .*", fitted(profile))
-    first = profile.profiles[0]
-    first.operators = first.operators * 2000
+    profile.profiles[1].operators[0].name *= 20_000
     text = fitted(profile)
-    assert re.findall("### .*", text) == titles and left_out(text, "rows")
+    assert re.findall("### .*", text) == titles and "whole model" in text
 
 
 def test_the_nightly_summary_minds_what_its_step_has_written(monkeypatch):

@@ -105,6 +105,23 @@ def test_a_float_model_becomes_the_float_benchmarks():
     assert suite["Conv2d"][0][0].items() >= {"stride": 2, "padding": 0, "groups": 2}.items()
 
 
+def test_an_operators_unfused_calls_are_a_part_of_their_own(monkeypatch):
+    chain, x = Chain(), torch.quantize_per_tensor(torch.randn(2, 3), 0.1, 60, torch.quint8)
+
+    class Gated(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.chain = chain
+
+        def forward(self, x):
+            return chain.ops.mul(self.chain(x), x)
+
+    monkeypatch.setattr(Model, "_workload", Workload(Gated(), (x,), {}))
+    model, expected = Model(), {"mul": 2, "mul (not fused)": 1, "relu6": 1, "replaced operators": 2}
+    assert model.outline()["calls"].items() >= expected.items()
+    assert {part: len(model._output_of("torch", part)) for part in expected} == expected
+
+
 def test_our_sums_of_the_profilers_events_are_torchs():
     call = partial(
         nn.Sequential(nn.Conv2d(3, 3, 3), nn.Linear(6, 2), nn.Softmax(-1)), torch.ones(2, 3, 8, 8)

@@ -1,19 +1,16 @@
-"""The tables of a profile, for every format that shows one."""
+"""The tables of a profile, for every format that shows one. They follow its `headlines`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...model_parts import REPLACED
+from ...model_parts import CHOOSING, FUSED, HARDSWISH
 from ...report.model import Result
-from ...report.profile import Difference, OperatorTimes, Profile, VariantProfile
-from ...report.rows import by_case
-from .grid import show_factor, show_time
+from ...report.profile import Choice, Difference, Layer, OperatorTimes, Profile, VariantProfile
+from .grid import counted, show_change, show_time
+from .profile_gains import Gain, chooses_later, gains, untimed_parts
 
-PROFILER_HEADINGS = [
-    *("Name", "Self CPU total %", "Self CPU total", "CPU total %", "CPU total"),
-    *("CPU time avg", "Number of Calls"),
-]
-_LEAST_SHARE_BESIDE = 0.01
+_LEAST_SHARE = 0.01
+_LEAST_FOLDED = 4  # Fewer rows than this are not worth a count.
 
 
 class Table(NamedTuple):
@@ -25,38 +22,19 @@ class Table(NamedTuple):
     footer: str = ""
 
 
-def tables(profile: Profile) -> Iterator[Table]:
-    for each in profile.profiles:
-        yield _profiler_table(profile, each)
-    if len(profile.profiles) > 1:
-        yield _side_by_side(profile)
-    if profile.layers:
-        yield _layer_table(profile)
-    yield _timed_table(profile)
+def tables(profile: Profile, folds: bool = True) -> Iterator[Table]:
+    """With `folds`, small operators and layers that agree with torch become a count."""
+    for own in gains(profile).values():
+        if own:
+            yield _gain_table(profile, own)
     if differing := [each for each in profile.profiles if each.difference]:
         headings = ["variant", "largest difference", "relative (RMS)", "values that differ"]
         rows = [[each.variant, *_difference_cells(each.difference)] for each in differing]
         yield Table("Outputs, against torch's", headings, rows)
-
-
-def _timed_table(profile: Profile) -> Table:
-    cases = by_case(profile.results)
-    variants = [result.variant for result in cases[0]] if cases else []
-    headings = ["part", "calls", *variants, *_speed_up_headings(variants)]
-    rows = []
-    # The sums go last, where the eye ends.
-    for case in [*cases[2:], *cases[:2][::-1]]:
-        part = str(case[0].params.get("part"))
-        calls = profile.calls.get(part, 1)
-        times = {each.variant: each.best_us if each.status == "ok" else None for each in case}
-        rows.append([part, f"{calls:,}", *map(_time_or_status, case), *_speed_ups(times)])
-    engine = f" on the {profile.engine} engine" if profile.engine else ""
-    title = f"Without the profiler: best times{engine}"
-    overlap = (
-        f"A hardswish is four of the calls above it, fused. In the {REPLACED}, it counts once."
-    )
-    has_overlap = "hardswish" in profile.calls and len(rows) > 1
-    return Table(title, headings, rows, overlap if has_overlap else "")
+    if profile.layers:
+        yield _layer_table(profile.layers, folds)
+    for each in profile.profiles:
+        yield _profiler_table(each, is_alone=len(profile.profiles) == 1, folds=folds)
 
 
 def operator_of(row: OperatorTimes) -> str:
@@ -64,83 +42,91 @@ def operator_of(row: OperatorTimes) -> str:
     return row.name.rpartition("::")[2]
 
 
-def _profiler_table(profile: Profile, own: VariantProfile) -> Table:
-    whole = own.self_us or 1
-    rows = [
-        [
-            row.name,
-            *(f"{row.self_us / whole:.2%}", _as_torch_prints(row.self_us)),
-            *(f"{row.total_us / whole:.2%}", _as_torch_prints(row.total_us)),
-            *(_as_torch_prints(row.total_us / (row.calls or 1)), f"{row.calls:g}"),
-        ]
-        for row in own.operators
-    ]
-    total = f"Self CPU time total: {_as_torch_prints(own.self_us)}"
-    return Table(f"{profile.model}, {own.variant}", PROFILER_HEADINGS, rows, total)
-
-
-def _side_by_side(profile: Profile) -> Table:
-    variants = [each.variant for each in profile.profiles]
-    operators: dict[str, dict[str, OperatorTimes]] = {}
-    for each in profile.profiles:
-        for row in sorted(each.operators, key=lambda row: row.total_us):  # the outermost call wins
-            operators.setdefault(operator_of(row), {})[each.variant] = row
-    least = _LEAST_SHARE_BESIDE * min(each.self_us for each in profile.profiles)
-    rows = []
-    for name, found in sorted(operators.items(), key=lambda it: -_longest(it[1])):
-        own = [found.get(variant) for variant in variants]
-        # Where a fused call has taken over some of the calls, a ratio would mislead.
-        first = found.get(_baseline(variants))
-        times = {
-            v: r.total_us if r and first and r.calls == first.calls else None
-            for v, r in zip(variants, own, strict=True)
-        }
-        cells = [f"{show_time(row.total_us)} ({row.calls:g})" if row else "-" for row in own]
-        if _longest(found) >= least:
-            rows.append([name, *cells, *_speed_ups(times)])
-    totals = {each.variant: each.self_us for each in profile.profiles}
-    rows.append(["Self CPU time total", *map(show_time, totals.values()), *_speed_ups(totals)])
-    headings = ["operator", *variants, *_speed_up_headings(variants)]
-    return Table("Side by side under the profiler: CPU total (calls)", headings, rows)
-
-
-def _layer_table(profile: Profile) -> Table:
-    rows = [
-        [
-            layer.name,
-            *(f"{choice.scale:.6g}" for choice in (layer.torch, layer.optimized)),
-            *(str(choice.zero_point) for choice in (layer.torch, layer.optimized)),
-            *(f"{choice.error:.4g}" for choice in (layer.torch, layer.optimized)),
-            "-" if layer.error_ratio is None else f"{layer.error_ratio:.4f}",
-        ]
-        for layer in profile.layers
-    ]
-    headings = [
-        f"{who} {what}" for what in ("scale", "zero point", "error") for who in ("torch", "our")
-    ]
-    worst = max(layer.error_ratio or 0 for layer in profile.layers)
-    title = "Observers: the error is the mean square over what each layer saw"
+def _gain_table(profile: Profile, own: list[Gain]) -> Table:
+    variants = [own[0].baseline.variant, own[0].result.variant]
+    engine = f" on the {profile.engine} engine" if profile.engine else ""
     return Table(
-        title, ["layer", *headings, "error ratio"], rows, f"Largest error ratio: {worst:.4f}"
+        f"Time gained or lost{engine}: best times, without the profiler",
+        ["part", "calls", *variants, "change", "difference"],
+        list(map(_gain_cells, own)),
+        " ".join(_gain_notes(profile, own)),
     )
 
 
-def _longest(found: dict[str, OperatorTimes]) -> float:
-    return max(row.total_us for row in found.values())
+def _gain_cells(gain: Gain) -> list[str]:
+    cells = [gain.part, f"{gain.calls:,}", *map(_time_or_status, (gain.baseline, gain.result))]
+    if not gain.standing:
+        return [*cells, "-", "-"]
+    change = show_change(gain.standing.ratio) + ("?" if gain.doubt else "")
+    direction = "less" if gain.saved_us > 0 else "more"
+    return [*cells, change, f"{show_time(abs(gain.saved_us))} {direction}"]
 
 
-def _baseline(variants: list[str]) -> str:
-    return "torch" if "torch" in variants or not variants else variants[0]
+def _gain_notes(profile: Profile, own: list[Gain]) -> Iterator[str]:
+    if any(gain.standing and gain.doubt for gain in own):
+        yield "A change with a question mark may be noise."
+    parts = {gain.part for gain in own}
+    if HARDSWISH in parts:
+        yield f"A {HARDSWISH} stands for {', '.join(FUSED[:-1])} and {FUSED[-1]}."
+        if untimed := untimed_parts(profile):
+            yield f"This profile has no time for the other calls of {', '.join(untimed)}."
+    if CHOOSING in parts and chooses_later(profile):
+        yield f"The sums leave out {CHOOSING}, which only `convert` calls."
 
 
-def _speed_up_headings(variants: list[str]) -> list[str]:
-    return [f"{each} vs {_baseline(variants)}" for each in variants if each != _baseline(variants)]
+def _profiler_table(own: VariantProfile, is_alone: bool, folds: bool) -> Table:
+    """The profiler adds time to each of torch's calls, so it flatters a variant that makes fewer.
+
+    Beside another variant, only shares are shown, from which no speed-up can be read.
+    """
+    whole = own.self_us or 1
+
+    def share(us: float) -> str:
+        return f"{us / whole:.1%}"
+
+    def cells(row: OperatorTimes) -> list[str]:
+        times = map(show_time, (row.self_us, row.total_us)) if is_alone else [share(row.total_us)]
+        return [row.name, share(row.self_us), *times, f"{row.calls:,.0f}"]
+
+    small = [row for row in own.operators if folds and row.self_us < _LEAST_SHARE * whole]
+    left_out = set(map(id, small)) if len(small) >= _LEAST_FOLDED else set()
+    notes = []
+    if left_out:
+        rest = share(sum(row.self_us for row in small))
+        notes.append(f"{counted(len(small), 'smaller operator')} take {rest}.")
+    if is_alone:
+        notes.append(f"Self CPU time total: {show_time(own.self_us)}, with the profiler's own.")
+    return Table(
+        f"Where the time goes on {own.variant}, under the profiler",
+        ["Name", "Self CPU %", *(["Self CPU", "CPU total"] if is_alone else ["Total %"]), "Calls"],
+        [cells(row) for row in own.operators if id(row) not in left_out],
+        " ".join(notes),
+    )
 
 
-def _speed_ups(times: Mapping[str, float | None]) -> list[str]:
-    baseline = _baseline(list(times))
-    ours = [us for variant, us in times.items() if variant != baseline]
-    return [show_factor(base / us if (base := times[baseline]) and us else None) for us in ours]
+def _layer_table(layers: list[Layer], folds: bool) -> Table:
+    rows = [
+        [
+            layer.name,
+            *map(_show_choice, (layer.torch, layer.optimized)),
+            "-" if layer.error_ratio is None else f"{layer.error_ratio:.4f}",
+        ]
+        for layer in layers
+    ]
+    worst = max(layer.error_ratio or 0 for layer in layers)
+    footer = f"The largest ratio of our mean squared error to torch's is {worst:.4f}."
+    differing = [row for row in rows if row[1] != row[2]]
+    if folds and len(rows) - len(differing) >= _LEAST_FOLDED:
+        footer = (
+            f"{len(rows) - len(differing):,} of {len(rows):,} layers agree with torch. {footer}"
+        )
+        rows = differing or rows[:1]
+    headings = ["layer", "torch", "optimized", "error ratio"]
+    return Table("Observers: scale and zero point", headings, rows, footer)
+
+
+def _show_choice(choice: Choice) -> str:
+    return f"{choice.scale:.5g}, {choice.zero_point}"
 
 
 def _time_or_status(result: Result) -> str:
@@ -154,7 +140,3 @@ def _difference_cells(difference: Difference | None) -> list[str]:
         "-" if value is None else format(value, style)
         for value, style in zip(values, (".4g", ".2%", ".2%"), strict=True)
     ]
-
-
-def _as_torch_prints(us: float) -> str:
-    return f"{us / 1e6:.3f}s" if us >= 1e6 else f"{us / 1e3:.3f}ms" if us >= 1e3 else f"{us:.3f}us"

@@ -13,6 +13,7 @@ from ...report.profile import Profile
 from ...report.rows import by_case
 from ..views import summary, trends, verdicts
 from ..views.grid import one_line
+from ..views.profile_gains import headlines
 from ..views.profile_tables import Table, tables
 
 # A comment's limit is in characters. Counting bytes is safe however GitHub counts those.
@@ -93,7 +94,8 @@ def _rank_of_result(result: Result) -> int:
 
 
 def write_profile(profile: Profile) -> str:
-    return _document([], list(map(_titled, tables(profile))))
+    head = [f"**{escape(shortened(line))}**\n" for line in headlines(profile)]
+    return _document(head, list(map(_titled, tables(profile))))
 
 
 def _titled(table: Table) -> _Section:

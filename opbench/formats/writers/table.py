@@ -1,5 +1,7 @@
 """Aligned plain text."""
 
+import textwrap
+
 from ...report.comparison import Comparison
 from ...report.history import History
 from ...report.model import Report
@@ -7,6 +9,7 @@ from ...report.profile import Profile
 from ...report.rows import by_case
 from ..views import summary, trends, verdicts
 from ..views.grid import aligned, one_line
+from ..views.profile_gains import headlines
 from ..views.profile_tables import Table, tables
 
 
@@ -21,12 +24,16 @@ def write_report(report: Report) -> str:
 
 
 def write_profile(profile: Profile) -> str:
-    return "\n".join(map(_titled, tables(profile)))
+    return "\n".join(["".join(map(_wrapped, headlines(profile))), *map(_titled, tables(profile))])
+
+
+def _wrapped(text: str) -> str:
+    return "".join(line + "\n" for line in textwrap.wrap(one_line(text), 80))
 
 
 def _titled(table: Table) -> str:
     grid = aligned([table.headings, *table.rows], range(1, len(table.headings)))
-    return f"{one_line(table.title)}\n{grid}" + (f"{table.footer}\n" if table.footer else "")
+    return _wrapped(table.title) + grid + _wrapped(table.footer)
 
 
 def write_history(history: History) -> str:
