@@ -15,9 +15,9 @@ import torch
 from ..suite.benchmark import Benchmark, Skip, Timed, variant
 from ..suite.case import case_name
 from ..suite.catalogue import Direction, ListedCase, ListedCases
-from ..suite.filters import Filter, accelerators_in
+from ..suite.filters import ACCELERATORS, Filter, accelerators_in, device_in
 from ..suite.registry import register
-from ..worker.devices import why_absent
+from ..worker.devices import require, why_absent
 from .base import TorchBenchmarkBase
 from .configs import Config, split_config
 from .names import fixed_name
@@ -38,6 +38,7 @@ class Adapted(Benchmark):
     def setup(self, config: str, gradient_input: int) -> None:
         if config not in self.configs:
             raise LookupError("the file made other configs in this process; seed what makes them")
+        require(_accelerators_in(self.configs[config][0]))
         module = self._blank(gradient_input)
         self._init(module, self.configs[config][0])
         self.module, self.inputs = module, getattr(module, "inputs", {})
@@ -76,7 +77,7 @@ class Adapted(Benchmark):
                 module.set_module_name(latest_name)
             is_wanted = keep.keeps_tags(tags) and keep.keeps_device(values)
             is_wanted &= keep.keeps_direction(cls.direction) and cls._may_be(keep.test_name, values)
-            can_run = not any(map(why_absent, accelerators_in(values)))
+            can_run = not any(map(why_absent, _accelerators_in(values)))
             if fixed is not None:
                 is_wanted &= keep.keeps_operator(module.module_name())
             if is_wanted and can_run and (fixed is None or cls.direction == "backward"):
@@ -86,11 +87,20 @@ class Adapted(Benchmark):
                 except Exception:  # it will raise again when it is run, and be that case's result
                     module.user_given_name = latest_name or module.user_given_name
                 latest_name = module.module_name()
-            if is_wanted or fixed is not None:
+            if is_wanted or fixed is not None or cls.listed:
                 known.setdefault(module.module_name(), {}).update(dict.fromkeys(tags))
             if is_wanted and keep.keeps_operator(module.module_name()):
                 cases += cls._cases_of(module, key, can_run)
-        return {"cases": cases, "tags": {name: list(tags) for name, tags in known.items()}}
+        tags_by_name = {name: list(tags) for name, tags in known.items()}
+        return {"cases": cases, "tags": tags_by_name, "devices": cls._devices_by_tag()}
+
+    @classmethod
+    def _devices_by_tag(cls) -> dict[str, list[str | None]]:
+        found: dict[str, dict[str | None, None]] = {}
+        for values, tags in cls.configs.values():
+            for tag in tags:
+                found.setdefault(tag, {})[device_in(values)] = None
+        return {tag: list(devices) for tag, devices in found.items()}
 
     @classmethod
     def _cases_of(cls, module: TorchBenchmarkBase, key: str, can_run: bool) -> list[ListedCase]:
@@ -153,6 +163,12 @@ def register_test(
         members = {"original": original, "listed": listed, "direction": direction}
         members |= {"configs": by_text, "__module__": names.get("__name__")}
         register(type(f"{key}:{counts[key]}", (Adapted,), members))
+
+
+def _accelerators_in(values: dict[str, Any]) -> list[str]:
+    """operator_benchmark knows a device by its value, whatever the parameter is called."""
+    named = [value for value in values.values() if isinstance(value, str) and value in ACCELERATORS]
+    return [*accelerators_in(values), *named]
 
 
 def _importing_module() -> dict[str, Any]:

@@ -35,7 +35,9 @@ class TorchBenchmarkBase(torch.nn.Module):
         return case_name(self.module_name(), config or {"": ""})
 
     def get_memory_traffic_bytes(self) -> int | None:
-        """Supposes that every input is read, and that the output is as large as the first."""
+        """Supposes that every input is read, and that the output is like the largest."""
         inputs = vars(self).get("inputs", {}).values()
-        sizes = [each.numel() * each.element_size() for each in inputs if torch.is_tensor(each)]
-        return sum(sizes) + sizes[0] if sizes else None
+        tensors = list(filter(torch.is_tensor, inputs))
+        # As in the original, the largest is the one with the most elements, of whatever type.
+        output = [max(tensors, key=torch.numel)] if tensors else []
+        return sum(it.numel() * it.element_size() for it in tensors + output) if tensors else None

@@ -104,6 +104,8 @@ class Job:
 
     def to_result(self, settings: Settings) -> Result:
         prepared = self.prepared or _UNPREPARED
+        is_compiled = prepared["compile_seconds"] is not None
+        stays_eager = settings.mode != "eager" and bool(self.prepared) and not is_compiled
         result = Result(
             **vars(self.identified(settings)),
             status=self.status,
@@ -121,7 +123,7 @@ class Job:
             bytes_moved=prepared["bytes_moved"],
             flops=prepared["flops"],
             compile_seconds=prepared["compile_seconds"],
-            method=own_method(self.restores, self.is_on_device),
+            method=own_method(self.restores, self.is_on_device, stays_eager),
             changed_inputs=self.changed_inputs,
         )
         if outcome := self.test_outcome:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FORMAT = "opbench-report"
 VERSION = 1
-# It changes when timings stop being comparable with older ones. 2 to 4 belong to `own_method`.
+# It changes when timings stop being comparable with older ones. 2 to 8 belong to `own_method`.
 METHOD = 1
 
 FAILURES = ("wrong", "error", "timeout")
@@ -28,11 +28,10 @@ Time = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 
 
-def own_method(restores_inputs: bool, is_on_device: bool) -> int | None:
+def own_method(restores_inputs: bool, is_on_device: bool, stays_eager: bool = False) -> int | None:
     """The method of a result that is timed in another way than the rest of its report."""
-    return {(True, False): 2, (False, True): 3, (True, True): 4}.get(
-        (restores_inputs, is_on_device)
-    )
+    ways = restores_inputs + 2 * is_on_device + 4 * stays_eager
+    return 1 + ways if ways else None
 
 
 class Record(BaseModel):

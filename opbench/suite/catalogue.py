@@ -32,7 +32,11 @@ class ListedCase(TypedDict):
     code: list[int]  # It is equal for cases that run the same code.
 
 
-class ListedCases(TypedDict):
+class _MaybeDevices(TypedDict, total=False):
+    devices: dict[str, list[str | None]]
+
+
+class ListedCases(_MaybeDevices):
     cases: list[ListedCase]
     tags: dict[str, list[str]]
 
@@ -64,6 +68,8 @@ class Listing:
     file: str
     cases: list[ListedCase]
     tags: dict[str, list[str]]  # by operator, selected or not
+    # Every tag is here with its configs' devices, even if only `init` can name their operator.
+    devices: dict[str, list[str | None]] = field(default_factory=dict)
 
 
 @dataclass

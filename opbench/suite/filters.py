@@ -36,9 +36,11 @@ class Filter:
         return direction == "forward" or not self.forward_only
 
     def keeps_device(self, params: Mapping[str, Any]) -> bool:
-        if self.device is None or "device" not in params:
+        return self.keeps_device_called(device_in(params))
+
+    def keeps_device_called(self, device: str | None) -> bool:
+        if self.device is None or device is None:
             return True
-        device = str(params["device"])
         return self.device in (device, device.partition(":")[0])
 
     def _letter_ranges(self) -> list[tuple[str, str]]:
@@ -51,6 +53,10 @@ class Filter:
                 )
             ranges.append((found[1], found[2] or found[1]))
         return ranges
+
+
+def device_in(params: Mapping[str, Any]) -> str | None:
+    return str(params["device"]) if "device" in params else None
 
 
 def accelerators_in(params: Mapping[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError, unknown
@@ -9,7 +10,7 @@ from .blocks import Block, read_parameter_axis
 from .case import Case, CaseKey, with_variant
 from .catalogue import Catalogue, Operator
 from .configs import read_configs
-from .filters import EVERY_TAG, Filter
+from .filters import EVERY_TAG, Filter, device_in
 from .listed import listed_cases, variant_of
 from .shards import Shard
 from .sources import holds_pytest_benchmarks
@@ -52,6 +53,17 @@ class Suite:
         """Operators with some of their tags."""
         yield from ((name, block.tags) for name, own in self.blocks.items() for block in own)
         yield from (pair for listing in self.catalogue.listings for pair in listing.tags.items())
+        yield from (("", list(listing.devices)) for listing in self.catalogue.listings)
+
+    def devices(self, keep: Filter) -> Iterator[str | None]:
+        """Those of the cases that have a wanted tag."""
+        for name in filter(keep.keeps_operator, self.blocks):
+            blocks = (block for block in self.blocks[name] if keep.keeps_tags(block.tags))
+            yield from (device_in(params) for block in blocks for params in block.combinations())
+        for listing in self.catalogue.listings:
+            if not listing.tags or any(map(keep.keeps_operator, listing.tags)):
+                tagged = (own for tag, own in listing.devices.items() if keep.keeps_tags([tag]))
+                yield from (device for own in tagged for device in own)
 
 
 def read_suite(catalogue: Catalogue, selection: Selection, warn: Callable[[str], None]) -> Suite:
@@ -76,11 +88,24 @@ def select_cases(suites: list[Suite], selection: Selection) -> list[list[Case]]:
                 unknown("test", wanted, names[:2000]) if names else f"no test is called {wanted!r}"
             )
     if not any(cases):
-        raise InputError("the selection matches no case")
+        raise InputError(f"the selection matches no case{_other_devices(suites, selection)}")
     measured = (name for own in cases for case in own for name in case.variants)
     if selection.baseline and selection.baseline not in measured:
         raise InputError(f"the baseline {selection.baseline} is not measured; add it to --variants")
     return cases
+
+
+def _other_devices(suites: list[Suite], selection: Selection) -> str:
+    """A hint, if it was --device that left nothing."""
+    keep = selection.filter
+    if keep.device is None or selection.set:
+        return ""
+    found = (device for suite in suites for device in suite.devices(keep))
+    devices = dict.fromkeys(islice(found, selection.max_cases))
+    if not devices or any(map(keep.keeps_device_called, devices)):
+        return ""
+    tags, others = ", ".join(keep.tag_filter), ", ".join(map(str, devices))
+    return f": those tagged {tags} are on {others}, and none is on {keep.device}"
 
 
 def _called(name: str, case: Case) -> list[Case]:

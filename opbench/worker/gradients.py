@@ -18,6 +18,11 @@ _REFUSAL = re.compile(
 )
 
 
+def is_op_bench_test(instance: Benchmark) -> bool:
+    """Its backward pass is operator_benchmark's: never compiled, with the forward pass's bytes."""
+    return hasattr(instance, "backward_from")
+
+
 def backward_of(instance: Benchmark, make_forward: Callable[[], Timed]) -> Timed:
     """Runs the forward pass once. Each call then goes back through the same graph."""
     leaves = _leaves_of(instance)
@@ -26,12 +31,12 @@ def backward_of(instance: Benchmark, make_forward: Callable[[], Timed]) -> Timed
         seed_everything()
         with ready_to_call(forward):
             output = forward.call()
-            if hasattr(instance, "backward_from"):
-                own: Timed = instance.backward_from(output, leaves)
+            if is_op_bench_test(instance):
+                own: Timed = instance.backward_from(output, leaves)  # type: ignore[attr-defined]
                 return replace(own, context=forward.context)
             output = output_of(forward, output)
     except RuntimeError as error:
-        if hasattr(instance, "backward_from") or not _REFUSAL.search(str(error)):
+        if is_op_bench_test(instance) or not _REFUSAL.search(str(error)):
             raise
         cause = " ".join(str(error).split())[:200]
         raise Skip(f"{cause} (setup can choose its inputs with requires_grad)") from None
@@ -53,7 +58,7 @@ def _leaves_of(instance: Benchmark) -> list[Any]:
         id(x): x for x in tensors_in([x for _, x in arrays_of(instance, most=None)])
     }.values()
     plain = [each for each in tensors if not isinstance(each, torch.nn.Parameter)]
-    if not hasattr(instance, "backward_from") and not any(each.requires_grad for each in plain):
+    if not is_op_bench_test(instance) and not any(each.requires_grad for each in plain):
         for tensor in plain:
             tensor.requires_grad_(tensor.is_floating_point() or tensor.is_complex())
     return [each for each in tensors if each.requires_grad and each.is_leaf]

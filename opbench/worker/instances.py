@@ -102,6 +102,8 @@ class Instances:
         """The instance must be the one that was set up last."""
         names, written = list(data_of(instance)), list[object]()
         settings = {k: v for k, v in vars(instance).items() if isinstance(v, arrays.ATOMS)}
+        if case["direction"] == "backward" and gradients.is_op_bench_test(instance):
+            mode = "eager"
         forward = partial(_made_by, instance, variant or "", mode, written.append)
         if variant is None:
             timed = memory.streaming(instance)

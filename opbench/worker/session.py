@@ -16,6 +16,7 @@ from . import devices, exports, facts, hygiene, memory, mutation, protocol
 from .checking import Oracle
 from .examining import FirstCall
 from .flops import flops_of
+from .gradients import is_op_bench_test
 from .holdings import Saved
 from .instances import Instances, Made
 from .later_calls import fault_in_later_calls
@@ -139,7 +140,9 @@ class Session:
                 self._first_call = FirstCall(instances, made, self._mode)
             else:
                 instances.call(made)
-        compiling = None if self._mode == "eager" else round(time.perf_counter() - started, 4)
+        is_theirs = case["direction"] == "backward" and is_op_bench_test(instance)
+        is_eager = self._mode == "eager" or is_theirs
+        compiling = None if is_eager else round(time.perf_counter() - started, 4)
         hygiene.unseed_everything()
         timed = _after(saved, made.timed) if request.restores else made.timed
         if self._sweep_bytes:
@@ -152,7 +155,7 @@ class Session:
         if is_again:  # Freed any sooner, the old arrays would give their place to the new ones.
             hygiene.return_memory()
         is_forward = case["direction"] == "forward"
-        traffic = memory.traffic_of(instance) if is_forward else None
+        traffic = memory.traffic_of(instance) if is_forward or is_theirs else None
         gpu = {"gpu": devices.name_of(made.devices[0])} if made.devices else {}
         return {
             "inputs": inputs,

@@ -38,6 +38,7 @@ def test_filters(flags, names):
     [
         (["--operator-range", "c-a"], "first letters"),
         (["--test-name", "Alpha_cpy"], "did you mean 'Alpha_cpu'"),
+        (["--operators", "Alpha", "--device", "xpu"], "are on cpu, tpu:1, and none is on xpu"),
         (["--use-jit", "--use-compile"], "not both"),
         (["--use-jit=maybe"], "yes or no"),
         (["--threads", "2", "--omp-num-threads", "3"], "one setting"),

@@ -158,6 +158,54 @@ def test_listing_takes_the_filters():
     assert done.stdout.endswith("# List of Operators to run:\n# scale\n")
 
 
+DEVICES = """
+    import operator_benchmark as op_bench
+    import torch
+
+    def configs(tag, **axes):
+        return op_bench.cross_product_configs(**axes, tags=[tag])
+
+    class Shift(op_bench.TorchBenchmarkBase):
+        def init(self, device="cpu", to="cpu"):
+            shift = torch.ones(1, device=to)
+            x = torch.ones(8, device=device, requires_grad=self.auto_set())
+            self.inputs = {"shift": shift, "x": x}
+            self.set_module_name("shift".lower())
+
+        def forward(self, shift, x):
+            assert not torch.compiler.is_compiling()
+            return x + shift
+
+    short = configs("short", device=["cpu", "mtia", "hpu"]) + configs("short", to=["npu"])
+    op_bench.generate_pt_gradient_test(short + configs("long", device=["mtia", "hpu"]), Shift)
+"""
+
+
+def test_backward_cases_stay_eager_and_have_the_originals_traffic():
+    write("devices_test.py", DEVICES)
+    done = opbench("run", "devices_test.py", "--use-compile", *ONCE)
+    assert done.returncode == 0, done.stderr
+    results = api.load("out.json").results
+    assert [each.status for each in results] == ["ok"] * 2 + ["skipped"] * 3
+    assert {(r.mode, r.compile_seconds, r.method, r.bytes_moved) for r in results[:2]} == {
+        ("compile", None, 5, 4 * (1 + 8 + 8))
+    }
+
+
+def test_a_tag_that_only_other_devices_have_is_not_called_unknown():
+    write("devices_test.py", DEVICES)
+    done = opbench("run", "devices_test.py", "--tag-filter", "long", "--device", "cpu")
+    assert done.returncode == 2
+    assert "those tagged long are on mtia, hpu, and none is on cpu" in done.stderr
+
+
+def test_the_default_output_is_like_the_input_with_the_most_elements():
+    module = op_bench.TorchBenchmarkBase()
+    assert module.get_memory_traffic_bytes() is None
+    module.inputs = {"x": torch.ones(3).double(), "mask": torch.ones(5).bool(), "dim": 0}
+    assert module.get_memory_traffic_bytes() == 24 + 5 + 5
+
+
 def test_the_gate_takes_these_files():
     file = "operator_benchmark/pt/unary_test.py"
     flags = ["--operators", "neg", "--threshold", "900%", "--format", "json"]
