@@ -29,6 +29,18 @@ def is_byte_tensor(q: object) -> bool:
     )
 
 
+def quantize_per_tensor(x: Tensor, scale: float, zero_point: int, dtype: torch.dtype) -> Tensor:
+    """Unlike the others, it takes a float32 CPU tensor."""
+    x, layout = _dense(x.resolve_neg())
+    out: Tensor = _empty(
+        x.shape, scale=scale, zero_point=zero_point, dtype=dtype, memory_format=layout
+    )
+    native.quantize_at(
+        x.data_ptr(), out.data_ptr(), x.numel(), _IS_SIGNED[dtype], (scale, zero_point)
+    )
+    return out
+
+
 def add_scalar(q: Tensor, c: float) -> Tensor:
     return _mapped(native.add_scalar_at, q, c)
 
@@ -46,7 +58,8 @@ def sigmoid(q: Tensor) -> Tensor:
 
 
 def hardswish(q: Tensor, scale: float, zero_point: int) -> Tensor:
-    return _mapped(native.hardswish_at, q, (scale, zero_point))
+    # This is what mul_scalar makes of the product's scale, so the table is built only once.
+    return _mapped(native.hardswish_at, q, (scale, zero_point), result=(1 / 6 * scale, zero_point))
 
 
 def add(a: Tensor, b: Tensor, scale: float, zero_point: int) -> Tensor:

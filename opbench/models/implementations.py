@@ -16,7 +16,7 @@ from .torch_quantization import OurObserver, TorchObserver
 
 _ON_TENSORS = (
     *("add_scalar", "mul_scalar", "relu6", "sigmoid", "hardswish"),
-    *("add", "mul", "adaptive_avg_pool2d"),
+    *("add", "mul", "adaptive_avg_pool2d", "quantize_per_tensor"),
 )
 
 
@@ -55,7 +55,6 @@ def _completed(operators: Operators, library: Any) -> Operators:
 
     return operators | {
         "relu6_": relu6_in_place,
-        "quantize_per_tensor": _copied_back(library.quantize_per_tensor),
         "dequantize": lambda q: torch.from_numpy(library.dequantize(q)),
     }
 

@@ -1,6 +1,7 @@
 """Runs a model once on torch, and keeps what it called."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from torch import nn
 
 from ..worker.gradients import tensors_in
+from .call_sites import Site, replacing, sites_in
 from .calls import READERS, Call, described, replacement_for
 from .swapping import as_class, observers_in
 from .torch_quantization import TorchObserver
@@ -22,6 +24,8 @@ class Recording:
     # Where the four calls of a hard-swish start, if they are all that some module did.
     chains: set[int] = field(default_factory=set)
     fusable: dict[nn.Module, tuple[float, int]] = field(default_factory=dict)  # and its product's
+    # These calls, by their index, came from a site that was given these arguments.
+    sites: dict[int, tuple[Site, tuple[Any, ...]]] = field(default_factory=dict)
     observed: list[tuple[Any, torch.Tensor]] = field(default_factory=list)
     choosing: list[Any] = field(default_factory=list)  # the observers asked for their qparams
 
@@ -41,6 +45,18 @@ class _Recorder(torch.overrides.TorchFunctionMode):
             light = call._replace(args=described(args), kwargs=described(kwargs), output=None)
             self._calls.append(call if replacement else light)
         return output
+
+
+def _watched(site: Site, found: Recording) -> Callable[..., Any]:
+    own = getattr(site.module, site.method)
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        index, output = len(found.calls), own(*args, **kwargs)
+        if len(found.calls) == index + 1 and found.calls[index].replacement and not kwargs:
+            found.sites[index] = site, args
+        return output
+
+    return method
 
 
 def record(model: nn.Module, run: Any) -> Recording:
@@ -75,6 +91,8 @@ def record(model: nn.Module, run: Any) -> Recording:
                 stack.enter_context(
                     module.register_forward_hook(leave, with_kwargs=True, prepend=True)
                 )
+        watched = {(site.module, site.method): _watched(site, found) for site in sites_in(model)}
+        stack.enter_context(replacing(watched))
         with as_class(observers_in(model).values(), Watching), _Recorder(found.calls):
             run()
     for module, seen in visits.items():

@@ -1,12 +1,13 @@
 """Runs a model on other operators without editing it. Every change ends with its context."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from .call_sites import Site, replacing
 from .calls import READERS, is_ours, replacement_for
 from .torch_quantization import OurObserver, TorchObserver
 
@@ -40,17 +41,28 @@ def fused_hardswish(
     return forward
 
 
-@contextmanager
-def fusing(modules: dict[nn.Module, tuple[float, int]], operators: Operators) -> Iterator[None]:
-    with ExitStack() as stack:
-        for module, product in modules.items() if "hardswish" in operators else ():
-            attributes = vars(module)
-            if "forward" not in attributes:
-                attributes["forward"] = fused_hardswish(
-                    operators["hardswish"], product, module.forward
-                )
-                stack.callback(attributes.pop, "forward")
-        yield
+def _direct(site: Site, operators: Operators) -> Callable[..., Any]:
+    own, reader = getattr(site.module, site.method), site.reader
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            found = replacement_for(reader, args, kwargs)
+            if found and (operator := operators.get(found[0])):
+                return operator(*found[1])
+        return own(*args, **kwargs)
+
+    return method
+
+
+def swapping_methods(
+    sites: Iterable[Site], fusable: dict[nn.Module, tuple[float, int]], operators: Operators
+) -> AbstractContextManager[None]:
+    methods = {(site.module, site.method): _direct(site, operators) for site in sites}
+    for module, product in fusable.items() if "hardswish" in operators else ():
+        if "forward" not in vars(module):
+            fused = fused_hardswish(operators["hardswish"], product, module.forward)
+            methods[module, "forward"] = fused
+    return replacing(methods)
 
 
 def observers_in(model: nn.Module) -> dict[str, Any]:

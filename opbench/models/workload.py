@@ -20,7 +20,7 @@ from ..worker.loading import import_file
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .implementations import Implementation
 from .recording import record
-from .swapping import Swapped, as_class, fused_hardswish, fusing, observers_in
+from .swapping import Swapped, as_class, fused_hardswish, observers_in, swapping_methods
 from .torch_quantization import current_engine, require_quantization, supported_engines, use_engine
 
 warnings.filterwarnings("ignore", r"(?s).*(quantiz|reduce_range).*deprecated")
@@ -54,14 +54,20 @@ class Workload:
 
     @contextmanager
     def on(self, implementation: Implementation) -> Iterator[None]:
-        """Nothing is intercepted unless there is something to replace."""
-        operators = implementation.operators
-        used = {call.replacement[0] for call in self.recording.calls if call.replacement}
+        """Calls are intercepted only if the model makes a replaceable one outside the sites."""
+        operators, recording = implementation.operators, self.recording
+        replaced = [
+            recording.sites.get(index)
+            for index, call in enumerate(recording.calls)
+            if call.replacement and call.replacement[0] in operators
+        ]
         with (
             torch.no_grad(),
             as_class(self.observers.values(), implementation.observer),
-            fusing(self.recording.fusable, operators),
-            Swapped(operators) if used & operators.keys() else nullcontext(),
+            swapping_methods(
+                {site for site, _ in filter(None, replaced)}, recording.fusable, operators
+            ),
+            nullcontext() if all(replaced) else Swapped(operators),
         ):
             yield
 
@@ -70,11 +76,11 @@ class Workload:
         calls, chains = self.recording.calls, self.recording.chains
         inside_chains = {start + offset for start in chains for offset in (1, 2, 3)}
         steps: list[tuple[str, Step]] = []
-        for index, (function, args, kwargs, _, replacement) in enumerate(calls):
+        for index, call in enumerate(calls):
             if index in chains:
                 steps.append((HARDSWISH, self._chain(index, implementation)))
-            elif replacement and index not in inside_chains:
-                steps.append((replacement[0].rstrip("_"), partial(function, *args, **kwargs)))
+            elif call.replacement and index not in inside_chains:
+                steps.append(self._step(index))
         # Looked up at each call, since `on` changes the observers' class.
         steps += [(OBSERVING, partial(observer, x)) for observer, x in self.recording.observed]
         return steps + [(CHOOSING, partial(_choose, each)) for each in self.recording.choosing]
@@ -83,20 +89,22 @@ class Workload:
         """Worth timing, but no part of the sum: the calls inside the chains, one by one, and the
         search that `convert` will make if the model itself makes none."""
         recording = self.recording
-        inside = [
-            call
-            for start in sorted(recording.chains)
-            for call in recording.calls[start : start + 4]
-        ]
-        steps: list[tuple[str, Step]] = [
-            (call.replacement[0].rstrip("_"), partial(call.function, *call.args, **call.kwargs))
-            for call in inside
-            if call.replacement
+        steps = [
+            self._step(start + offset) for start in sorted(recording.chains) for offset in range(4)
         ]
         unasked = (
             {} if recording.choosing else dict.fromkeys(each for each, _ in recording.observed)
         )
         return steps + [(CHOOSING, partial(_choose, observer)) for observer in unasked]
+
+    def _step(self, index: int) -> tuple[str, Step]:
+        """It makes a replaceable call as the model did, so it is swapped in the same way."""
+        function, args, kwargs, _, replacement = self.recording.calls[index]
+        assert replacement
+        if index in self.recording.sites:
+            site, args = self.recording.sites[index]
+            function, kwargs = site.call, {}
+        return replacement[0].rstrip("_"), partial(function, *args, **kwargs)
 
     def _chain(self, start: int, implementation: Implementation) -> Step:
         """Each call takes the last one's output, which is still in the cache, as in the model."""

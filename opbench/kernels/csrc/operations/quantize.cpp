@@ -8,6 +8,7 @@
 
 #ifdef OPBENCH_PYTHON
 
+#include "python/addresses.h"
 #include "python/bindings.h"
 
 namespace opbench::python {
@@ -48,6 +49,14 @@ nb::object quantize_per_tensor(nb::handle source, nb::handle scale, nb::handle z
   return make_quantized(quantized(x, type, params), affine);
 }
 
+void quantize_at(Address x, Address out, size_t count, bool is_signed, AffinePair given) {
+  const Affine affine = checked(given, type_of(is_signed));
+  const float multiplier = 1.f / checked_scale(affine.scale);
+  const ReleaseGilIfLarge released(count);
+  quantize(reinterpret_cast<const float*>(x), bytes_at(out), type_of(is_signed),
+           {{1, 1, count}, &multiplier, &affine.zero_point});
+}
+
 nb::object dequantized(const Array& q, const ChannelParams& params) {
   const QType type = q.qtype();
   const Array out = q.empty_like(NPY_FLOAT32);
@@ -75,6 +84,7 @@ void define_functions(nb::module_& module) {
   define(module, "quantize_per_tensor", quantize_per_tensor);
   define(module, "dequantize", dequantize_any);
   define(module, "quantize_per_channel", quantize_per_channel);
+  module.def("quantize_at", quantize_at);
 }
 
 const Bindings bindings(define_functions);
