@@ -33,6 +33,24 @@ void by_rows(const KernelTable& table, const float* x, ChannelLayout layout, Spa
   }
 }
 
+void by_short_rows(const KernelTable& table, const float* x, ChannelLayout layout, Span rows,
+                   Range* ranges) {
+  constexpr size_t kBatch = 256;
+  Range found[kBatch];
+  for (size_t first = rows.begin, channel = first % layout.channels; first < rows.end;
+       first += kBatch) {
+    const size_t count = std::min(kBatch, rows.end - first);
+    table.row_ranges(x + first * layout.inner, count, layout.inner, found);
+    for (size_t i = 0; i < count; ++i) {
+      if (!std::isfinite(found[i].lo) || !std::isfinite(found[i].hi)) {
+        found[i] = observe_span(table, x + (first + i) * layout.inner, layout.inner).range;
+      }
+      ranges[channel] = join(ranges[channel], found[i]);
+      channel = channel + 1 < layout.channels ? channel + 1 : 0;
+    }
+  }
+}
+
 // Treats several whole periods as one line of a matrix, so that even 3 channels fill vectors.
 void by_columns(const KernelTable& table, const float* x, ChannelLayout layout, Range* ranges) {
   const size_t period = layout.channels * layout.inner;
@@ -60,17 +78,19 @@ std::vector<Range> channel_ranges(const float* x, ChannelLayout layout) {
   if (layout.channels == 1) return {finite_range(x, layout.outer * layout.inner).range};
   const KernelTable& table = active_table();
   // With hardly any lines, columns would only copy the input.
-  const bool has_long_rows = layout.inner >= (layout.outer < 4 ? 2 : kShortestRow);
-  record_trace(table, has_long_rows ? "by rows" : "by columns");
+  const bool is_by_rows = layout.inner >= (layout.outer < 4 ? 2 : kShortestRow);
+  record_trace(table, is_by_rows ? "by rows" : "by columns");
   std::vector<Range> all(layout.channels, kEmptyRange);
   if (layout.outer == 0) return all;
 
-  const size_t unit = layout.inner * (has_long_rows ? 1 : layout.channels);
-  const size_t units = layout.outer * (has_long_rows ? layout.channels : 1);
+  const size_t unit = layout.inner * (is_by_rows ? 1 : layout.channels);
+  const size_t units = layout.outer * (is_by_rows ? layout.channels : 1);
   std::mutex merging;
   parallel_for(units, kStreamingGrain / unit + 1, [&](Span span) {
     std::vector<Range> part(layout.channels, kEmptyRange);
-    if (has_long_rows) {
+    if (is_by_rows && layout.inner < kShortestLine) {
+      by_short_rows(table_filled_by(layout.inner), x, layout, span, part.data());
+    } else if (is_by_rows) {
       by_rows(table, x, layout, span, part.data());
     } else {
       const ChannelLayout slice{span.end - span.begin, layout.channels, layout.inner};

@@ -88,13 +88,18 @@ const KernelTable& table_for(const float* factors, size_t count) {
   return table;
 }
 
-const KernelTable& exact_table(size_t shortest) {
-  const size_t most_lanes = std::min(shortest, active_table().lanes);
+const KernelTable& table_filled_by(size_t count) {
+  const size_t most_lanes = std::min(count, active_table().lanes);
   const KernelTable* widest = &scalar::table;
   for (const KernelTable* table : supported_tables()) {
-    if (table->lanes <= most_lanes && !table->flushes_denormals) widest = table;
+    if (table->lanes <= most_lanes) widest = table;
   }
   return *widest;
+}
+
+const KernelTable& exact_table(size_t count) {
+  const KernelTable& table = table_filled_by(count);
+  return table.flushes_denormals ? scalar::table : table;
 }
 
 void record_trace(const KernelTable& table, const char* algorithm) {

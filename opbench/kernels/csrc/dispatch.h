@@ -26,9 +26,11 @@ const KernelTable& scalar_table();
 // The active table, unless it flushes denormals and arithmetic with these factors could show that.
 const KernelTable& table_for(const float* factors, size_t count);
 
-// The active table, or a narrower one if `shortest` values would not fill its vectors. It is the
-// scalar table where vectors flush denormals.
-const KernelTable& exact_table(size_t shortest);
+// The active table, or a narrower one if `count` values would not fill its vectors.
+const KernelTable& table_filled_by(size_t count);
+
+// The same, but the scalar table where vectors flush denormals.
+const KernelTable& exact_table(size_t count);
 
 struct Trace {
   const char* isa;

@@ -23,6 +23,9 @@ OPBENCH_KERNEL(void, widen, (const void* x, float* out, FloatType type, Span spa
 // A NaN in the input makes lo or hi NaN.
 OPBENCH_KERNEL(Range, min_max, (const float* x, size_t count))
 
+// The range of each of `rows` consecutive rows, which hold at least a vector. NaN as in min_max.
+OPBENCH_KERNEL(void, row_ranges, (const float* x, size_t rows, size_t length, Range* ranges))
+
 // The ranges of the first `count` columns of rows that are `stride` apart. NaN as in min_max.
 OPBENCH_KERNEL(void, column_ranges,
                (const float* x, size_t rows, size_t stride, size_t count, Range* ranges))
@@ -48,6 +51,15 @@ OPBENCH_KERNEL(void, add,
 OPBENCH_KERNEL(void, mul,
                (const uint8_t* a, const uint8_t* b, uint8_t* out, size_t count, QType type,
                 const BinaryParams& params))
+
+// As those two, where each value of `b` stands for `repeats` positions, at least a block of them.
+// `out` must be apart from the operands.
+OPBENCH_KERNEL(void, add_rows,
+               (const uint8_t* a, const uint8_t* b, uint8_t* out, Span rows, size_t repeats,
+                QType type, const BinaryParams& params))
+OPBENCH_KERNEL(void, mul_rows,
+               (const uint8_t* a, const uint8_t* b, uint8_t* out, Span rows, size_t repeats,
+                QType type, const BinaryParams& params))
 
 // The first two take a span of images, the third one of output rows across all images.
 OPBENCH_KERNEL(void, pool_globally, (const PoolPlan& plan, Span images))

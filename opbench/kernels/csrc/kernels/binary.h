@@ -16,18 +16,28 @@ struct Mul {
   static F32 of(F32 a, F32 b, const BinaryParams&) { return a * b; }
 };
 
+template <class Byte>
+inline F32 steps_at(const Byte* from, int32_t zero_point) {
+  return to_float(load_bytes(from) - zero_point);
+}
+
+// `right(i)` gives the second operand's steps from position i of the block.
+template <class Operation, class Byte, class Right>
+inline void combine_block(const Byte* left, Right right, Byte* out, const BinaryParams& params) {
+  const I32 zero = splat<I32>(params.out_zero);
+  I32 levels[4];
+  for (size_t part = 0; part < 4; ++part) {
+    const F32 x = steps_at(left + part * kLanes, params.a_zero);
+    levels[part] = round_tame(Operation::of(x, right(part * kLanes), params) * params.multiplier);
+  }
+  store_bytes(out, to_words(levels) + to_words({zero, zero, zero, zero}));
+}
+
 template <class Operation, class Byte>
 void binary_as(const Byte* a, const Byte* b, Byte* out, size_t count, const BinaryParams params) {
-  const I32 zero = splat<I32>(params.out_zero);
-  const Words zero_points = to_words({zero, zero, zero, zero});
   const auto block = [=](const Byte* left, const Byte* right, Byte* to) {
-    I32 levels[4];
-    for (size_t part = 0; part < 4; ++part) {
-      const F32 x = to_float(load_bytes(left + part * kLanes) - params.a_zero);
-      const F32 y = to_float(load_bytes(right + part * kLanes) - params.b_zero);
-      levels[part] = round_tame(Operation::of(x, y, params) * params.multiplier);
-    }
-    store_bytes(to, to_words(levels) + zero_points);
+    combine_block<Operation>(
+        left, [=](size_t i) { return steps_at(right + i, params.b_zero); }, to, params);
   };
   size_t i = 0;
   for (; i + kBlock <= count; i += kBlock) block(a + i, b + i, out + i);
@@ -48,6 +58,27 @@ void binary(const uint8_t* a, const uint8_t* b, uint8_t* out, size_t count, QTyp
                        reinterpret_cast<int8_t*>(out), count, params);
 }
 
+template <class Operation, class Byte>
+void binary_rows_as(const Byte* a, const Byte* b, Byte* out, Span rows, size_t repeats,
+                    const BinaryParams params) {
+  for (size_t row = rows.begin, start = row * repeats; row < rows.end; ++row, start += repeats) {
+    const auto right = [y = to_float(splat<I32>(b[row] - params.b_zero))](size_t) { return y; };
+    for_each_block<kBlock>(repeats, [=](size_t i) {
+      combine_block<Operation>(a + start + i, right, out + start + i, params);
+    });
+  }
+}
+
+template <class Operation>
+void binary_rows(const uint8_t* a, const uint8_t* b, uint8_t* out, Span rows, size_t repeats,
+                 QType type, const BinaryParams& params) {
+  if (type == QType::quint8) return binary_rows_as<Operation>(a, b, out, rows, repeats, params);
+  binary_rows_as<Operation>(reinterpret_cast<const int8_t*>(a), reinterpret_cast<const int8_t*>(b),
+                            reinterpret_cast<int8_t*>(out), rows, repeats, params);
+}
+
+constexpr auto add_rows = binary_rows<Add>;
+constexpr auto mul_rows = binary_rows<Mul>;
 constexpr auto add = binary<Add>;
 constexpr auto mul = binary<Mul>;
 

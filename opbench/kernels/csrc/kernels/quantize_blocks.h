@@ -6,16 +6,6 @@
 
 namespace opbench::OPBENCH_TARGET {
 
-// Lane i of the result is the largest lane of vectors[i].
-inline I32 fold_each(I32 (&vectors)[kLanes]) {
-#pragma GCC unroll 4
-  for (size_t left = kLanes / 2; left > 0; left /= 2) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < left; ++i) vectors[i] = pair_max(vectors[2 * i], vectors[2 * i + 1]);
-  }
-  return vectors[0];
-}
-
 // The usual short lengths become constants, so that the loop over a block's vectors disappears.
 template <class Use>
 inline void with_length(size_t length, Use use) {

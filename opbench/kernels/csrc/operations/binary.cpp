@@ -65,27 +65,37 @@ std::vector<StridedAxis> walk_of(const Array& operand, const Array& out) {
   return simplified(axes);
 }
 
+// Makes an operand usable with this walk: as long rows if it can be, or else expanded into `room`.
+void lay_out(Operand& operand, const std::vector<StridedAxis>& walk, uint8_t* room,
+             bool may_repeat) {
+  const bool is_rows = walk.back().stride == 0 && walk.back().length >= kFewestRepeats &&
+                       (walk.size() == 1 || (walk.size() == 2 && walk[0].stride == 1));
+  if (may_repeat && is_rows) {
+    operand.repeats = walk.back().length;
+    return;
+  }
+  expand(operand.values, walk, room);
+  operand.values = room;
+}
+
 template <decltype(add) Operator>
 nb::object combine(nb::handle left, nb::handle right, nb::handle scale, nb::handle zero_point) {
   const ByteTensor a = ByteTensor::from(left), b = ByteTensor::from(right);
   if (a.type != b.type) throw nb::type_error("both operands must have the same dtype");
   const Affine result = checked_affine(scale, zero_point, a.type);
   const Array out = broadcast_output(a.values, b.values, numpy_type_of(a.type));
-  const std::vector<StridedAxis> walks[] = {walk_of(a.values, out), walk_of(b.values, out)};
+  std::vector<StridedAxis> walks[] = {walk_of(a.values, out), walk_of(b.values, out)};
   Operand operands[] = {{a.values.data<uint8_t>(), a.affine}, {b.values.data<uint8_t>(), b.affine}};
   uint8_t* to = out.data<uint8_t>();
   const size_t count = out.size();
   {
     const ReleaseGilIfLarge released(count);
-    // An operand that needs expanding borrows the output; a second one needs room of its own.
-    const bool needs_both = !walks[0].empty() && !walks[1].empty();
-    const std::unique_ptr<uint8_t[]> spare(needs_both ? new uint8_t[count] : nullptr);
-    for (int i : {0, 1}) {
-      if (walks[i].empty()) continue;
-      uint8_t* room = i == 0 && needs_both ? spare.get() : to;
-      expand(operands[i].values, walks[i], room);
-      operands[i].values = room;
-    }
+    // Both operators give the same bits either way round.
+    if (walks[1].empty()) std::swap(operands[0], operands[1]), std::swap(walks[0], walks[1]);
+    // The second operand may borrow the output; the first needs room of its own.
+    const std::unique_ptr<uint8_t[]> spare(walks[0].empty() ? nullptr : new uint8_t[count]);
+    if (spare) lay_out(operands[0], walks[0], spare.get(), false);
+    if (!walks[1].empty()) lay_out(operands[1], walks[1], to, true);
     Operator(operands[0], operands[1], to, result, count, a.type);
   }
   return make_quantized(out, result);
@@ -103,8 +113,7 @@ void combine_at(Address a, AffinePair of_a, Address b, AffinePair of_b, Address 
   const ReleaseGilIfLarge released(count);
   if (repeats > 1 && count > 0) {
     const auto stride = static_cast<std::ptrdiff_t>(inner);
-    expand(right.values, simplified({{outer, stride}, {repeats, 0}, {inner, 1}}), bytes_at(out));
-    right.values = bytes_at(out);
+    lay_out(right, simplified({{outer, stride}, {repeats, 0}, {inner, 1}}), bytes_at(out), true);
   }
   Operator(left, right, bytes_at(out), result, count, type);
 }
@@ -128,19 +137,21 @@ const Bindings bindings(define_functions);
 namespace opbench::standalone {
 namespace {
 
-Call binary_call(Generator& make, const char* name, decltype(add)* driver, QType type,
-                 size_t count) {
-  const Buffer a = make.bytes(count), b = make.bytes(count);
+Call binary_call(Generator& make, const char* name, decltype(add)* driver, QType type, size_t count,
+                 size_t repeats = 1) {
+  const Buffer a = make.bytes(count), b = make.bytes(count / repeats), expanded(count);
+  for (size_t i = 0; i < count; ++i) expanded.as()[i] = b.as()[i / repeats];
   const Affine of_a = make.affine(type, true), of_b = make.affine(type, true);
   const Affine result = make.affine(type, true);
   const auto run = [=] {
     const Buffer out(count);
-    driver({a.as(), of_a}, {b.as(), of_b}, out.as(), result, count, type);
+    driver({a.as(), of_a}, {b.as(), of_b, repeats}, out.as(), result, count, type);
     return out;
   };
-  return {name,
-          {quantized(a, type, of_a), quantized(b, type, of_b), result.scale, result.zero_point},
-          run};
+  return {
+      name,
+      {quantized(a, type, of_a), quantized(expanded, type, of_b), result.scale, result.zero_point},
+      run};
 }
 
 // Repeats `count` values along a new axis, either the slower or the faster one.
@@ -160,6 +171,9 @@ void checked_calls(Generator& make, size_t count, const Check& check) {
   for (QType type : {QType::quint8, QType::qint8}) {
     check(binary_call(make, "add", add, type, count));
     check(binary_call(make, "mul", mul, type, count));
+    const size_t repeats = kFewestRepeats + count - 1;
+    check(binary_call(make, count % 2 ? "add" : "mul", count % 2 ? add : mul, type, 2 * repeats,
+                      repeats));
   }
   for (bool fastest : {false, true}) {
     check(broadcast_call(make, count, make.between(1, 9), fastest));

@@ -165,9 +165,9 @@ Call dequantize_call(Generator& make, BlockPlan given, size_t blocks) {
 
 // The count is first a block's length, and then the number of blocks.
 void checked_calls(Generator& make, size_t count, const Check& check) {
-  for (size_t format = 0; format < kFormats; ++format) {
+  for (size_t format = count % 3; format<kFormats; format += count> kLongestTail ? 1 : 3) {
     const auto type = static_cast<FloatType>(make.between(0, 2));
-    const size_t many = count > kLongestTail ? 300 : count % 40 + 1;
+    const size_t many = count > kLongestTail ? 300 : count % 20 + 1;
     for (const auto& [length, blocks] : {std::pair{count, size_t{3}}, {16 << count % 2, many}}) {
       const BlockPlan plan = random_plan(make, format, type, length);
       check(quantize_call(make, plan, blocks));

@@ -165,14 +165,13 @@ inline void with_table(const uint8_t* entries, Use use) {
   __m256i differences[16];
   for (int at = 0; at < 16; ++at) differences[at] = at % 8 ? row(at) ^ row(at - 1) : row(at);
   use([&differences](U8 index) {
-    __m256i found{}, low = __m256i(index), high = __m256i(index ^ 128);
+    __m256i low{}, high{}, within = __m256i(index & 127);
     for (int at = 0; at < 8; ++at) {
-      found ^= _mm256_shuffle_epi8(differences[at], low) ^
-               _mm256_shuffle_epi8(differences[at + 8], high);
-      low = _mm256_subs_epi8(low, _mm256_set1_epi8(16));
-      high = _mm256_subs_epi8(high, _mm256_set1_epi8(16));
+      low ^= _mm256_shuffle_epi8(differences[at], within);
+      high ^= _mm256_shuffle_epi8(differences[at + 8], within);
+      within = _mm256_sub_epi8(within, _mm256_set1_epi8(16));
     }
-    return U8(found);
+    return U8(_mm256_blendv_epi8(low, high, __m256i(index)));
   });
 }
 

@@ -44,6 +44,16 @@ inline T max(T a, T b) {
   return a > b ? a : b;
 }
 
+// Lane i of the result is the largest lane of vectors[i].
+inline I32 fold_each(I32 (&vectors)[kLanes]) {
+#pragma GCC unroll 4
+  for (size_t left = kLanes / 2; left > 0; left /= 2) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < left; ++i) vectors[i] = pair_max(vectors[2 * i], vectors[2 * i + 1]);
+  }
+  return vectors[0];
+}
+
 // An address past the end of the array is harmless.
 inline void prefetch(const void* from, uintptr_t bytes_ahead) {
   __builtin_prefetch(
