@@ -4,8 +4,6 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-from scipy.special import stdtrit
-
 from ..report.comparison import Verdict
 
 
@@ -17,6 +15,8 @@ class Interval(NamedTuple):
 
 @cache
 def _quantile(freedom: float, tail: float) -> float:
+    from scipy.special import stdtrit  # It is slow to import, and most tables need no interval.
+
     return -float(stdtrit(freedom, tail))
 
 

@@ -12,7 +12,8 @@ def doctor_command() -> None:
 
     from ..doctor.causes import find_causes
     from ..doctor.noise import measure_noise
-    from ..formats.views.grid import aligned
+    from ..formats.terminal import as_text
+    from ..formats.views.blocks import Column, Line, Note, Table, plain_table
     from .progress import ConsoleListener
 
     causes = find_causes(busy_cpus=sum(psutil.cpu_percent(interval=1, percpu=True)) / 100)
@@ -20,10 +21,13 @@ def doctor_command() -> None:
         noises = measure_noise(listener)
     headings = ["probe", "median over best", "between processes", "gate sees", "compare sees"]
     rows = [[noise.probe, *(f"{share:.1%}" for share in noise[1:])] for noise in noises]
-    emit(aligned([headings, *rows], numeric=range(1, 5)))
-    emit(
-        "\nSmallest detectable change, beyond the threshold: about "
+    smallest = (
+        "Smallest detectable change, beyond the threshold: about "
         f"{max(noise.gate_detects for noise in noises):.1%} with gate and "
-        f"{max(noise.compare_detects for noise in noises):.1%} with compare.\n\n"
+        f"{max(noise.compare_detects for noise in noises):.1%} with compare."
     )
-    emit(aligned([["cause", "state", "found", "remedy"], *causes], numeric=()))
+    lines = [
+        Line(it[:3], [Note(it.remedy)] if it.remedy else [], subject=it.topic) for it in causes
+    ]
+    found = Table("", list(map(Column, ("cause", "state", "found"))), lines)
+    emit(as_text([plain_table("", headings, rows), Note(smallest), found]))

@@ -17,8 +17,10 @@ from .console import emit
 @op_bench_options.filter_options
 def list_command(paths: tuple[Path, ...], **given: Any) -> None:
     """Show the cases that `run` would measure, and about how long it would take."""
-    from ..formats.views.grid import aligned
-    from ..formats.views.summary import case_title
+    from ..formats.terminal import as_text
+    from ..formats.views.blocks import Note
+    from ..formats.views.grid import counted
+    from ..formats.views.listing import listing_blocks
     from ..measure.jobs import Job
     from ..measure.measurement import start_measurement
     from ..measure.options import split_options
@@ -29,18 +31,14 @@ def list_command(paths: tuple[Path, ...], **given: Any) -> None:
         ConsoleListener() as listener,
         start_measurement(selection, settings, listener, only_lists=True) as run,
     ):
-        rows = [
-            [
-                case_title(Job(case, case.variants[0]).identified(settings)),
-                ",".join(case.tags),
-                ",".join(case.variants),
-            ]
+        cases = [
+            (Job(case, case.variants[0]).identified(settings), case.tags, case.variants)
             for case in run.cases
         ]
     seconds = run.estimated_seconds()
     duration = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
-    emit(aligned([["case", "tags", "variants"], *rows], numeric=()))
-    emit(
-        f"\n{len(rows):,} cases, {run.result_count:,} results. "
-        f"Estimated run time: about {duration}, more if set-up or calls are slow.\n"
+    estimate = (
+        f"{counted(len(cases), 'case')}, {counted(run.result_count, 'result')}. "
+        f"Estimated run time: about {duration}, more if set-up or calls are slow."
     )
+    emit(as_text([*listing_blocks(cases), Note(estimate)]))

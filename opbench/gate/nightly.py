@@ -19,7 +19,8 @@ from ..formats.baseline import (
     read_baseline,
     write_baseline,
 )
-from ..formats.writers.markdown import SUMMARY_BYTES, shortened
+from ..formats.cutting import shortened
+from ..formats.writers.markdown import SUMMARY_BYTES
 from ..git import commit_of
 from ..measure.listener import Listener
 from ..report.comparison import Comparison, worst_first

@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from .. import exit_codes
 from ..atomic import write_text
 from ..errors import InputError
+from ..formats.cutting import shortened, size_of
 from ..formats.readers import load_any
 from ..formats.readers.json_text import parse_json, validated
-from ..formats.writers.markdown import SUMMARY_BYTES, escape, shortened, size_of, write_comparison
+from ..formats.writers.markdown import SUMMARY_BYTES, escape, write_comparison
 from ..report.comparison import Comparison
 from ..report.environment import flat
 from ..text_files import read_text

@@ -117,7 +117,9 @@ class Comparison(Displayed, Record):
         """One row per case and variant, worst first."""
         import pandas
 
-        return pandas.DataFrame(map(vars, self.rows), columns=list(Row.model_fields))
+        from .rows import VERDICT_COLUMNS, verdict_rows
+
+        return pandas.DataFrame(verdict_rows(self), columns=VERDICT_COLUMNS)
 
 
 def _doubts(rows: list[Row]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A report's results, in the order in which they are shown, and as flat rows."""
+"""Results in the order in which they are shown, and results and verdicts as flat rows."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import speedups
-from .metrics import METRICS
+from .metrics import METRICS, Metric
+from .recorded import added_us, recordings_in, total_us
 
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
+    from .comparison import Comparison
     from .model import Report, Result
 
-_OWN_FIELDS = [
-    *("operator", "name", "params", "variant", "direction", "mode", "threads"),
-    *("status", "reason", "check", "best_us", "median_us"),
-]
+IDENTITY = ["operator", "name", "params", "variant", "direction", "mode", "threads"]
+RECORDED = ["count", "module", "is_whole_model"]
+_OWN_FIELDS = [*IDENTITY, "status", "reason", "check", "best_us", "median_us"]
 _RAN = ["isa", "algorithm", "engine"]
 # Programs may read columns by position, so newer ones come last.
 COLUMNS = [
@@ -27,6 +28,16 @@ COLUMNS = [
     "warnings",
     *speedups.NAMES[2:],
     "group",
+    *RECORDED,
+    *("model_us", "total_us", "share_of_model"),
+]
+VERDICT_COLUMNS = [
+    *IDENTITY,
+    *("before_us", "after_us", "ratio", "low", "high", "threshold", "verdict", "reason"),
+    *("host", "doubt", "command"),
+    *RECORDED,
+    *("added_us", "is_minor", "why", "why_kinds"),
+    *("before_peak_bytes", "after_peak_bytes", "is_memory_regression"),
 ]
 
 
@@ -40,14 +51,35 @@ def by_case(results: Iterable[Result]) -> list[list[Result]]:
 
 
 def result_rows(report: Report) -> list[dict[str, Any]]:
-    metrics = [*speedups.speedups_in(report), *METRICS]
+    metrics: list[speedups.Speedup | Metric] = [*speedups.speedups_in(report), *METRICS]
+    shares = {
+        id(call): recording.share_of(total_us(call))
+        for recording in recordings_in(report.results)
+        for call in recording.calls
+    }
     return [
         {
-            **{name: getattr(result, name) for name in (*_OWN_FIELDS, "group")},
+            **{name: getattr(result, name) for name in (*_OWN_FIELDS, *RECORDED)},
+            "group": result.group,
+            "model_us": result.model_us,
+            "total_us": total_us(result),
+            "share_of_model": shares.get(id(result)),
             **{metric.name: metric.value_of(result) for metric in metrics},
             "warnings": "; ".join(warning.text for warning in result.warnings) or None,
             **{name: result.ran.get(name) for name in _RAN},
         }
         for case in by_case(report.results)
         for result in case
+    ]
+
+
+def verdict_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        vars(row)
+        | {
+            "added_us": added_us(row),
+            "why": "; ".join(cause.text for cause in row.why) or None,
+            "why_kinds": ",".join(cause.kind for cause in row.why) or None,
+        }
+        for row in comparison.rows
     ]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..suite.benchmark import REFERENCE
-from .metrics import Metric, over_best_time
+from .metrics import over_best_time
 
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
     from .model import Report, Result
@@ -21,6 +21,24 @@ NAMES = [
 ]
 
 _LONGEST_IN_A_HEADING = 20
+
+
+class Speedup(NamedTuple):
+    name: str  # It is the column's name in CSV and in data frames.
+    heading: str | None  # Without one, it is left out of the tables for people.
+    baseline_of: Callable[[Result], Result | None]
+
+    def value_of(self, result: Result) -> float | None:
+        """Above 1, the result is faster than its baseline."""
+        baseline = self.baseline_of(result)
+        return over_best_time(result, baseline.best_us) if baseline else None
+
+    def ratio_of(self, result: Result) -> float | None:
+        """Its time over its baseline's."""
+        baseline = self.baseline_of(result)
+        if not (baseline and baseline.best_us and result.status == "ok" and result.best_us):
+            return None
+        return result.best_us / baseline.best_us
 
 
 def is_torchs(variant: str) -> bool:
@@ -41,17 +59,17 @@ def at_several_thread_counts(results: Iterable[Result]) -> set[Hashable]:
     return {key for key, count in Counter(key for key, _ in pairs).items() if count > 1}
 
 
-def speedups_in(report: Report) -> list[Metric]:
+def speedups_in(report: Report) -> list[Speedup]:
     """They are in the order of NAMES. Where several results qualify, the fastest counts."""
     timed = [result for result in report.results if result.status == "ok" and result.best_us]
 
     def over(
         is_wanted: Callable[[Result], object],
         key_of: Callable[[Result], Hashable] = lambda it: it.case_key,
-    ) -> Callable[[Result], float | None]:
+    ) -> Callable[[Result], Result | None]:
         slowest_first = sorted(filter(is_wanted, timed), key=lambda it: -(it.best_us or 0))
-        bests = {key_of(result): result.best_us for result in slowest_first}
-        return lambda it: over_best_time(it, bests.get(key_of(it))) if bests else None
+        bests = {key_of(result): result for result in slowest_first}
+        return lambda it: bests.get(key_of(it)) if bests else None
 
     baseline, scaled = report.baseline, at_several_thread_counts(timed)
     fewest = min((it.threads or 1 for it in timed if it.series_key in scaled), default=None)
@@ -69,7 +87,4 @@ def speedups_in(report: Report) -> list[Metric]:
         ),
         ("vs group's fastest", over(lambda it: it.group, lambda it: (it.group, it.threads))),
     ]
-    return [
-        Metric(name, heading, "factor", value_of)
-        for name, (heading, value_of) in zip(NAMES, columns, strict=True)
-    ]
+    return [Speedup(name, *column) for name, column in zip(NAMES, columns, strict=True)]

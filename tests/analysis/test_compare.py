@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -138,10 +139,10 @@ def test_formats_from_the_command_line():
         assert done.returncode == 1
         return done.stdout
 
-    assert printed().splitlines()[2].startswith("SLOWER")
+    assert re.fullmatch(r"a\|b .* us +2.0x slower .*SLOWER +\[1\]", printed().splitlines()[3])
     assert "Differs in versions.torch: 2.13 -> 2.14\n" in printed()
     assert printed("--format=markdown").startswith("### Regression: 1 slower, 1 same\n")
-    assert r"| a\|b |" in printed("--format=markdown")
+    assert "#### a\\|b\n" in printed("--format=markdown")
     assert next(csv.DictReader(io.StringIO(printed("--format=csv"))))["verdict"] == "slower"
     data = json.loads(printed("--format=json", "-o", "kept.json"))
     assert data == json.loads(Path("kept.json").read_text())

@@ -54,7 +54,7 @@ def test_the_main_job():
 def test_the_example():
     done = opbench("run", REPOSITORY / "examples", "-o", "out.json", "--format", "table", *QUICK)
     assert done.returncode == 0, done.stderr
-    assert "Softmax_M1_N50000_dtypetorch.float64\n" in done.stdout
+    assert re.search(r"^(1 +50000 +|M=1, N=50000, dtype=)float64\s+reference ", done.stdout, re.M)
     assert [result["check"] for result in saved()["results"]] == ["passed"] * 8
 
 

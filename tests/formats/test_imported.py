@@ -231,7 +231,7 @@ def test_two_logs_compare_on_the_threshold_alone():
         "timing method are unknown",
         "no safe baseline",
     ):
-        assert words in done.stdout
+        assert words in " ".join(done.stdout.split())
 
 
 def test_a_log_compares_with_a_report_by_name_direction_and_median():

@@ -33,7 +33,10 @@ def comparison(verdicts, reason="why", **fields):
 
 
 def test_a_comparison_that_fits_is_whole():
-    text = fitted(comparison(["same"] * 50 + ["slower"], reason="x" * 1000))
+    whole = comparison(["same"] * 50 + ["slower"], reason="x" * 1000)
+    for row in whole.rows:
+        row.reason += row.name
+    text = fitted(whole)
     assert text.count("x" * 1000) == 51 and "Left out" not in text
 
 
@@ -60,14 +63,14 @@ def test_notes_crowd_out_neither_rows_nor_obstacles():
 
 def test_one_long_reason_keeps_both_its_ends():
     text = fitted(comparison(["failed"], reason=f"start {'x' * 100_000} end"))
-    assert re.search(r"start x+ \.\.\. x+ end \|", text) and "the middle of long texts" in text
+    assert re.search(r"start x+ \.\.\. x+ end\n", text) and "the middle of long texts" in text
 
 
 def test_a_report_puts_failures_first():
-    results = [result(params={"n": n}) for n in range(2000)] + [result("Bad", status="wrong")]
+    results = [result(params={"n": n}) for n in range(4000)] + [result("Bad", status="wrong")]
     text = fitted(opbench.Report.model_validate({"results": results}))
-    assert text.split("\n")[2].startswith("| Bad |")
-    assert text.count("| torch |") + left_out(text, "rows") == 2001
+    assert text.startswith("#### Bad\n") and "| torch | WRONG |" in text
+    assert 1 + text.count("| 10.00 us |") + left_out(text, "rows") == 4001
 
 
 def test_a_history_puts_failures_first():
@@ -76,15 +79,15 @@ def test_a_history_puts_failures_first():
     trends[-1].failure = "wrong: off"
     text = fitted(History(folder=".", threshold=0.05, nights=[Night(file="a")], trends=trends))
     assert "is failing: wrong: off" in text and re.findall(r"\| Op_(\d+)", text)[0] == "2999"
-    assert text.count("| v |") + left_out(text, "rows") == 3000
+    assert text.count("| Op_") + left_out(text, "rows") == 3000
 
 
 def test_a_profile_keeps_every_table():
     profile = opbench.load(FIXTURES / "profile_v1.json")
-    titles = re.findall("### .*", fitted(profile))
+    titles = re.findall("#### .*", fitted(profile))
     profile.profiles[1].operators[0].name *= 20_000
     text = fitted(profile)
-    assert re.findall("### .*", text) == titles and "whole model" in text
+    assert re.findall("#### .*", text) == titles and "whole model" in text
 
 
 def test_the_nightly_summary_minds_what_its_step_has_written(monkeypatch):

@@ -39,17 +39,28 @@ Forward Execution Time (us) : 0.031
 
 """
 TABLE = """\
-case, variant      best    median  vs torch  vs reference  GB/s  % of limit  check      notes
----------------------------------------------------------------------------------------------
-Pool_size(3,3)_cpu
-  reference    1.000 ms  1.250 ms     0.10x         1.00x   0.1          0%  passed
-  optimized    2.000 us  2.150 us     50.0x          500x  45.0         75%  passed     avx2, global
-  torch        100.0 us  101.5 us     1.00x         10.0x   0.9          2%  passed     x86 engine
-  sloppy              -         -         -             -     -           -  WRONG      {}
-  neon                -         -         -             -     -           -  skipped    {}
-Alone_n1 (2 threads)
-  only         30.00 ns  31.00 ns         -             -     -           -  unchecked  {}
-""".format("output: off by 1", "this CPU has no neon", "there is no reference variant")
+Pool: size=(3, 3), device=cpu
+variant          best    median      vs torch  vs reference  GB/s  % of limit
+-----------------------------------------------------------------------------
+reference    1.000 ms  1.250 ms  10.0x slower      baseline   0.1          0%
+optimized  * 2.000 us  2.150 us  50.0x faster   500x faster  45.0         75%
+torch        100.0 us  101.5 us      baseline  10.0x faster   0.9          2%
+sloppy          WRONG         -             -             -     -           -
+neon          skipped         -             -             -     -           -
+  optimized: avx2, global
+  torch: x86 engine
+  sloppy: output: off by 1
+  neon: this CPU has no neon
+
+Alone: n=1, threads=2
+variant      best    median
+---------------------------
+only     30.00 ns  31.00 ns
+  unchecked: there is no reference variant
+
+* marks the fastest.
+6 results: 3 passed the output check, 1 WRONG, 1 skipped, 1 unchecked.
+"""
 
 
 @pytest.fixture
@@ -69,5 +80,5 @@ def test_users_text_stays_text(report):
     report.results[3].reason = "=1+1 | <b>\n\x1b[2J"
     row = list(csv.DictReader(io.StringIO(render(report, "csv"))))[3]
     assert (row["reason"], row["speedup_over_torch"]) == ("'=1+1 | <b>\n\x1b[2J", "")
-    assert r"| WRONG | =1+1 \| \<b\>  \[2J |" in render(report, "markdown")
+    assert r"- sloppy: =1+1 \| \<b\>  \[2J" + "\n" in render(report, "markdown")
     assert "\x1b" not in render(report, "table")

@@ -28,7 +28,8 @@ def test_it_names_the_commits_and_keeps_machines_and_methods_apart(nights):
     assert (
         done.returncode == 0 and "skipped nights/damaged.json: the JSON is truncated" in done.stderr
     )
-    assert "between 2026-02-10 and 2026-02-11, commits 000000000009..000000000010" in done.stdout
+    words = " ".join(done.stdout.split())
+    assert "between 2026-02-10 and 2026-02-11, commits 000000000009..000000000010" in words
     assert done.stdout.endswith("4 trends over 41 reports: 1 slowdown; 1 too short to judge\n")
     trends = json.loads(opbench("history", nights, "--operators", "Op", "--format", "json").stdout)[
         "trends"
@@ -65,7 +66,8 @@ def test_a_folder_without_reports_is_an_error():
 def test_reports_without_times_go_by_number_or_are_named(nights):
     for night in range(12):
         write_report(f"untimed/night-{night}.json", [result(us=10 if night < 8 else 12)], time=None)
-    assert "between night-7.json and night-8.json" in opbench("history", "untimed").stdout
+    words = " ".join(opbench("history", "untimed").stdout.split())
+    assert "between night-7.json and night-8.json" in words
     write_report(nights / "z.json", [result()], time=None, environment={"machines": [1]})
     done = opbench("history", nights)
     assert (

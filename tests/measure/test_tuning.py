@@ -1,6 +1,7 @@
 """--threads as an axis, flops and --baseline."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -35,10 +36,10 @@ def test_each_thread_count_is_measured_and_can_be_resumed():
     ]
     assert "# Name: Sum_n10_variantreference_threads2\n" in done.stdout
     assert "# Input: n: 10, variant: reference, threads: 2\n" in done.stdout
-    table = done.stdout[done.stdout.index("case, variant") :]
+    table = done.stdout[done.stdout.rindex("Execution Time") :]
     assert all(word in table for word in ("vs backwards", "vs 1 thread", "GFLOP/s"))
-    titles = [line for line in table.splitlines() if line.startswith("Sum")]
-    assert titles == ["Sum_n10", "Sum_n10 (2 threads)", "Sum_n20", "Sum_n20 (2 threads)"]
+    cases = re.findall(r"^(?:n=)?(\d+)(?:, threads=| +)(\d)\b", table, re.MULTILINE)
+    assert cases == [("10", "1"), ("10", "2"), ("20", "1"), ("20", "2")]
 
     Path("out.json").write_text(json.dumps(report | {"results": report["results"][:6]}))
     assert "1 are left" in opbench("run", "--resume", "out.json").stderr

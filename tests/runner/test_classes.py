@@ -56,8 +56,8 @@ def test_a_jupyter_kernel_runs_a_class_and_shows_tables(monkeypatch, tmp_path):
     try:
         shown_by(SOURCE)
         run = shown_by("(report := opbench.run(Sort, set={'order': 'UP'}, rounds=3, processes=2))")
-        assert run["text/plain"].startswith("case, variant") and "<b>$odd$" in run["text/plain"]
-        assert run["text/html"].count(">passed<") == 2 and "&lt;b&gt;$odd$" in run["text/html"]
+        assert run["text/plain"].startswith("Sort: order=UP\n") and "<b>$odd$" in run["text/plain"]
+        assert "2 passed the output" in run["text/html"] and "&lt;b&gt;$odd$" in run["text/html"]
         assert "<table>" in shown_by("opbench.compare(report, report)")["text/html"]
         timed = shown_by("x = [3, 1, 2]; opbench.timeit([lambda: sorted(x), lambda: [1, 2, 3]])")
         assert "vs lambda" in timed["text/html"]

@@ -6,7 +6,8 @@ def listed(*arguments):
     done = opbench("list", *arguments)
     assert done.returncode == 0, done.stderr
     assert "Estimated run time" in done.stdout
-    return [line.split()[0] for line in done.stdout.split("\n\n")[0].splitlines()[2:]]
+    tables = (it.partition("--\n")[2] for it in done.stdout.split("\n\n"))
+    return [line.split()[-1] for table in tables for line in table.splitlines()]
 
 
 def test_a_folder_with_packages_helpers_and_other_tools_files():

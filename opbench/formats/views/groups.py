@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from ...report.model import Identified
@@ -31,11 +31,19 @@ class Group(Generic[Item]):
     @property
     def title(self) -> str:
         """As in "Softmax: M=64, dtype=float32"."""
-        return ": ".join(filter(None, [self.operator, _assignments(self.shared.items())]))
+        shared = dict(self.shared)
+        is_named = shared.get("case") == self.cases[0][0].name
+        lead = shared.pop("case") if is_named else self.operator
+        return ": ".join(filter(None, [lead, _assignments(shared.items())]))
 
     @property
     def items(self) -> list[Item]:
         return [item for case in self.cases for item in case]
+
+    def only(self, is_wanted: Callable[[Item], bool]) -> "Group[Item]":
+        """It keeps its columns, so that a case can still be told from those left out."""
+        cases = (list(filter(is_wanted, case)) for case in self.cases)
+        return replace(self, cases=list(filter(None, cases)))
 
     def values_of(self, item: Identified) -> list[str]:
         """One for each of the varying parameters."""
@@ -49,6 +57,11 @@ class Group(Generic[Item]):
         """What sets its case apart from those of all groups, as in "Softmax (N=64)"."""
         label = self.label_of(item)
         return f"{self.operator} ({label})" if label else self.operator
+
+    def full_name_of(self, item: Identified) -> str:
+        """The title, with the varying parameters too."""
+        parts = filter(None, [_assignments(self.shared.items()), self.label_of(item)])
+        return ": ".join(filter(None, [self.operator, ", ".join(parts)]))
 
 
 def key_of(item: Identified) -> Hashable:
@@ -90,18 +103,19 @@ def _columns(heading: str, cases: Sequence[Identified]) -> dict[str, list[str]]:
         columns[name] = cells
 
     if any(case.operator != heading for case in cases):
-        add("test", _without_common_file([case.operator for case in cases]))
+        files, _, tests = zip(*(case.operator.partition("::") for case in cases), strict=True)
+        if all(tests):
+            add("file", list(files))
+        add("test", list(tests) if all(tests) else [case.operator for case in cases])
     for name in dict.fromkeys(name for case in cases for name in case.params):
         add(name, _cells(name, cases))
     for name, usual in _USUAL.items():
         values = [getattr(case, name) for case in cases]
         if len(set(values)) > 1 or values[0] not in usual:
             add(name, [ABSENT if value is None else str(value) for value in values])
-    rests = [case.name.removeprefix(case.operator).lstrip("_/: ") for case in cases]
-    has_only_a_name = any(rest and not it.params for rest, it in zip(rests, cases, strict=True))
+    has_only_a_name = any(case.name != case.operator and not case.params for case in cases)
     if has_only_a_name or not _are_distinct(columns.values(), len(cases)):
-        is_enough = _are_distinct([*columns.values(), rests], len(cases))
-        add("case", [it or ABSENT for it in rests] if is_enough else [it.name for it in cases])
+        add("case", [case.name for case in cases])
     return columns
 
 
@@ -124,11 +138,6 @@ def _without_torch(value: Any) -> str:
 
 def _as_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
-def _without_common_file(tests: list[str]) -> list[str]:
-    files = {test.partition("::")[0] for test in tests}
-    return [test.partition("::")[2] or test for test in tests] if len(files) == 1 else tests
 
 
 def _are_distinct(columns: Iterable[list[str]], count: int) -> bool:

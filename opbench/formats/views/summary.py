@@ -23,12 +23,16 @@ def metrics_shown(report: Report) -> list[Metric]:
     """A metric has a column only if some result has a value for it."""
     return [
         metric
-        for metric in (*speedups_in(report), *METRICS)
+        for metric in (
+            *(Metric(it.name, it.heading, "factor", it.value_of) for it in speedups_in(report)),
+            *METRICS,
+        )
         if metric.heading and any(metric.value_of(it) is not None for it in report.results)
     ]
 
 
-def _metric_cell(metric: Metric, value: float | None) -> str:
+def metric_cell(metric: Metric, result: Result) -> str:
+    value = metric.value_of(result)
     return "-" if value is None else _SHOW[metric.unit](value)
 
 
@@ -53,7 +57,7 @@ def case_cells(case: list[Result], optional: list[Metric]) -> list[list[str]]:
             result.variant,
             show_time(result.best_us),
             show_time(result.median_us),
-            *(_metric_cell(metric, metric.value_of(result)) for metric in optional),
+            *(metric_cell(metric, result) for metric in optional),
             _outcome(result),
             _notes(result),
         ]
@@ -82,14 +86,19 @@ def _outcome(result: Result) -> str:
 
 
 def _notes(result: Result) -> str:
+    return "; ".join(filter(None, [result.group and f"group {result.group}", *remarks_on(result)]))
+
+
+def remarks_on(result: Result) -> list[str]:
+    """Why it is not ok or not checked, or else what ran, and then its warnings."""
     is_harmless = result.changed_inputs and not any(it.kind == "inputs" for it in result.warnings)
-    notes = [
-        f"group {result.group}" if result.group else None,
+    is_unchecked = result.status == "ok" and result.check == "unchecked" and result.reason
+    remarks = [
+        f"unchecked: {result.reason}" if is_unchecked else result.reason or _what_ran(result.ran),
         *(warning.text for warning in result.warnings),
         f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None,
-        result.reason or _what_ran(result.ran),
     ]
-    return "; ".join(filter(None, notes))
+    return list(filter(None, remarks))
 
 
 def warning_lines(results: Iterable[Result]) -> list[str]:

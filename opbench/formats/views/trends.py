@@ -4,14 +4,15 @@ import math
 import statistics
 
 from ...report.history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
-from .grid import show_time
+from .grid import counted, show_change, show_time
+from .groups import short_names
 from .summary import case_title
 
 HEADINGS = ["case", "variant", "trend", "nights", "first", "last", "changes"]
 NUMERIC = range(3, 6)
 
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDTH = 30
+_WIDTH = 20
 _LEAST_SPAN = 0.2  # or a flat series' noise would fill the bars' height
 
 
@@ -22,10 +23,8 @@ def headline(history: History) -> str:
         "slowdown": sum(change.ratio > 1 for change in changes),
         "speed-up": sum(change.ratio < 1 for change in changes),
     }
-    tally = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
-    scope = (
-        f"{_counted(len(history.trends), 'trend')} over {_counted(len(history.nights), 'report')}"
-    )
+    tally = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    scope = f"{counted(len(history.trends), 'trend')} over {counted(len(history.nights), 'report')}"
     if (young := too_young(history)) == len(history.trends):
         parts = [tally, f"too few to judge, which takes {NIGHTS_TO_JUDGE}"]
     else:
@@ -37,23 +36,27 @@ def too_young(history: History) -> int:
     return sum(len(trend.us) < NIGHTS_TO_JUDGE for trend in history.trends)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def findings(history: History) -> list[str]:
-    return [*failures(history), *(sentence(history, *each) for each in history.changes())]
+    """The failures, and then the changes. A name leaves out what its operator's cases share."""
+    name_of = short_names(history.trends)
+    changes = [
+        sentence(history, trend, change, f"{name_of(trend)} [{trend.variant}]")
+        for trend, change in history.changes()
+    ]
+    return [*failures(history), *changes]
 
 
 def failures(history: History) -> list[str]:
-    return [f"{title(each)} is failing: {each.failure}" for each in history.trends if each.failure]
+    name_of = short_names(history.trends)
+    failing = (trend for trend in history.trends if trend.failure)
+    return [f"{name_of(it)} [{it.variant}] is failing: {it.failure}" for it in failing]
 
 
 def title(trend: Trend) -> str:
     return f"{case_title(trend)} [{trend.variant}]"
 
 
-def sentence(history: History, trend: Trend, change: Change) -> str:
+def sentence(history: History, trend: Trend, change: Change, name: str = "") -> str:
     before, after = history.nights[change.last_before], history.nights[change.first_after]
     times = f"{show_time(change.before_us)} -> {show_time(change.after_us)}"
     commits = f"commits {change.commits}" if change.commits else "unknown commits"
@@ -62,27 +65,17 @@ def sentence(history: History, trend: Trend, change: Change) -> str:
     is_only_machine = history.trends[0].machine == history.trends[-1].machine == trend.machine
     machine = "" if is_only_machine else f", on {trend.machine}"
     return (
-        f"{title(trend)}: {amount(change)} ({times}) between {date(before)} and {date(after)}, "
-        f"{commits}{machine}"
+        f"{name or title(trend)}: {amount(change)} ({times}) "
+        f"between {date(before)} and {date(after)}, {commits}{machine}"
     )
 
 
 def amount(change: Change) -> str:
-    size = (
-        f"{change.ratio - 1:.1%} slower" if change.ratio > 1 else f"{1 / change.ratio:.2f}x faster"
-    )
-    return f"{change.kind}, {size}"
+    return f"{change.kind}, {show_change(change.ratio)}"
 
 
 def date(night: Night) -> str:
     return night.time[:10] if night.time else night.file
-
-
-def by_machine(history: History) -> dict[str, list[list[str]]]:
-    rows: dict[str, list[list[str]]] = {}
-    for trend in history.trends:
-        rows.setdefault(trend.machine, []).append(cells(trend))
-    return rows
 
 
 def cells(trend: Trend) -> list[str]:

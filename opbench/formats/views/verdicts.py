@@ -2,7 +2,7 @@
 
 from ... import exit_codes
 from ...report.comparison import VERDICTS, Comparison, Row
-from .grid import show_time
+from .grid import show_change, show_time
 from .summary import case_title
 
 HEADINGS = ["verdict", "before", "after", "ratio", "interval", "case", "variant", "reason"]
@@ -33,7 +33,7 @@ def details(comparison: Comparison) -> list[str]:
     lines = [f"Before: {comparison.before.label}", f"After: {comparison.after.label}"]
     lines += differences(comparison)
     if mean := comparison.geometric_mean:
-        lines.append(f"Geometric mean of the ratios: {mean:.3f} (for information only)")
+        lines.append(f"Geometric mean: {show_change(mean)} (for information only)")
     return lines + notes(comparison) + obstacles(comparison)
 
 

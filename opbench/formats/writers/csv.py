@@ -6,11 +6,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...report.comparison import Comparison, Row
+from ...report.comparison import Comparison
 from ...report.history import History, Night
-from ...report.model import Identified, Report
+from ...report.model import Report
 from ...report.profile import Profile
-from ...report.rows import COLUMNS, result_rows
+from ...report.rows import COLUMNS, IDENTITY, RECORDED, VERDICT_COLUMNS, result_rows, verdict_rows
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -36,8 +36,7 @@ def write_profile(profile: Profile) -> str:
 
 def write_history(history: History) -> str:
     """One row for each night of each trend. A change is on its first night at the new level."""
-    identity = [*Identified.model_fields, "machine"]
-    columns = [*identity, *Night.model_fields, "best_us", "change", "ratio", "commits"]
+    columns = [*IDENTITY, "machine", *Night.model_fields, "best_us", "change", "ratio", "commits"]
 
     def rows() -> Iterator[dict[str, Any]]:
         for trend in history.trends:
@@ -52,7 +51,7 @@ def write_history(history: History) -> str:
                     | {"best_us": us, "change": change.get("kind")}
                 )
 
-    return write_rows(columns, rows())
+    return write_rows([*columns, *RECORDED], rows())
 
 
 def _cell(value: Any) -> Any:
@@ -64,4 +63,4 @@ def _cell(value: Any) -> Any:
 
 
 def write_comparison(comparison: Comparison) -> str:
-    return write_rows(list(Row.model_fields), map(vars, comparison.rows))
+    return write_rows(VERDICT_COLUMNS, verdict_rows(comparison))

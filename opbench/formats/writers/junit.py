@@ -4,8 +4,8 @@ import re
 from xml.etree import ElementTree
 
 from ...report.comparison import Comparison, Row
-from ..views import verdicts
-from ..views.grid import show_time
+from ..views import reasons, verdicts
+from ..views.grid import counted, show_time
 from ..views.summary import case_title
 
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -40,10 +40,18 @@ def write_comparison(comparison: Comparison) -> str:
 def _add_row(suite: ElementTree.Element, row: Row) -> None:
     name, seconds = f"{case_title(row)} [{row.variant}]", f"{(row.after_us or 0) / 1e6:.9f}"
     case = _add(suite, "testcase", classname=row.operator, name=name, time=seconds)
-    text = f"{row.verdict}: {show_time(row.before_us)} -> {show_time(row.after_us)}; {row.reason}"
-    if tag := _ELEMENTS.get(row.verdict):
+    message = " ".join(
+        filter(None, [reasons.explanation(row) + ("." if row.why else ""), reasons.why(row)])
+    )
+    text = f"{row.verdict}: {show_time(row.before_us)} -> {show_time(row.after_us)}; {message}"
+    if row.count is not None and not row.is_whole_model:
+        text += f"\nThe model makes this call {counted(row.count, 'time')}."
+    if row.command:
+        text += f"\nTo gate it alone: {row.command}"
+    is_excused = row.is_minor and row.verdict == "slower"
+    if tag := None if is_excused else _ELEMENTS.get(row.verdict):
         kind = {} if tag == "skipped" else {"type": row.verdict}
-        _add(case, tag, message=row.reason, **kind).text = _clean(text)
+        _add(case, tag, message=message, **kind).text = _clean(text)
     else:
         _add(case, "system-out").text = _clean(text)
 

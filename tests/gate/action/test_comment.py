@@ -85,8 +85,8 @@ def test_an_earlier_run_that_ends_late_leaves_the_comment_alone(api, run_job, mo
 
 
 def test_a_large_suite_fits(api, run_job):
-    run_job(["same"] * 2000 + ["slower"])
-    assert "| Größe_2000 |" in api.bodies()[0] and "Left out to fit" in api.bodies()[0]
+    run_job(["same"] * 4000 + ["slower"])
+    assert "| Größe_4000 |" in api.bodies()[0] and "Left out to fit" in api.bodies()[0]
 
 
 @pytest.mark.parametrize(

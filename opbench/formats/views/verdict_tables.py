@@ -1,0 +1,137 @@
+"""A comparison, as a person reads it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ...report.comparison import VERDICTS, Comparison, Row, worst_first
+from ...report.recorded import added_us, is_call
+from . import reasons, verdicts
+from .blocks import Block, Column, Fold, Line, Note, Table, case_tables, ranked
+from .calls import call_names
+from .grid import counted, show_bytes, show_change, show_interval, show_time
+from .groups import ABSENT, by_operator, short_names
+
+MOST_UNCHANGED = 10  # A longer list of them is folded into a count.
+_RANK_OF_LATER_NOTES, _RANK_OF_UNCHANGED = 1, 2
+_COLUMNS = [
+    *(Column(heading, True) for heading in ("before", "after", "change")),
+    Column("interval", True, is_spare=True),
+    *(Column(heading, True) for heading in ("peak before", "peak after")),
+    Column("verdict"),
+]
+_CALL_TITLES = {"new": "Calls that came", "missing": "Calls that went"}
+
+
+def comparison_blocks(comparison: Comparison, most_unchanged: int = MOST_UNCHANGED) -> list[Block]:
+    """Everything but the headline, which each format puts where the eye finds it."""
+    rows = worst_first(comparison.rows)
+    judged = [row for row in rows if not row.is_whole_model]
+    folded = _unchanged(judged, most_unchanged)
+    ids = set(map(id, folded))
+    blocks: list[Block] = [*model_notes(rows), *_tables(judged, lambda row: id(row) not in ids)]
+    if folded:
+        tables = _tables(judged, lambda row: id(row) in ids)
+        blocks.append(Fold(f"{len(folded):,} same", tables, _counts(folded)))
+    # Why it cannot pass is ranked apart, so that no number of other notes can crowd that out.
+    obstacles = verdicts.obstacles(comparison)
+    known = set(obstacles)
+    others = [line for line in verdicts.details(comparison) if line not in known]
+    return [*blocks, *_ranked(others), *_ranked(obstacles)]
+
+
+def model_notes(rows: Sequence[Row]) -> list[Note]:
+    """The verdict on the whole model, which comes before those on its calls."""
+    models = [row for row in rows if row.is_whole_model]
+    name_of, notes = short_names(models), []
+    for row in models:
+        times = f"{show_time(row.before_us)} -> {show_time(row.after_us)}"
+        change = f", {show_change(row.ratio)} ({times})" if row.ratio else ""
+        name = f" {name_of(row)}" if len(models) > 1 else ""
+        text = f"The whole model{name}: {reasons.verdict_word(row)}{change}"
+        own = next(iter(reasons.notes_of(row)), Note(""))
+        notes.append(Note(text, tuple(filter(None, [own.text, *own.more])), own.command))
+    return notes
+
+
+def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
+    groups = by_operator(row for row in rows if not is_call(row))
+    columns = [Column("variant"), *_COLUMNS]
+    tables = [
+        *_call_tables(list(filter(is_call, rows)), is_wanted),
+        *case_tables(groups, columns, lambda case: map(_case_line, case), is_wanted),
+    ]
+    return [table.without_empty_columns() for table in tables]
+
+
+def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
+    name_of = call_names(calls)
+    lines: dict[str, list[Line]] = {
+        title: [] for title in ("Calls, by the time that they add", *_CALL_TITLES.values())
+    }
+    for row in sorted(filter(is_wanted, calls), key=_by_time_added):
+        added = added_us(row)
+        change = ABSENT if added is None else f"{'-' if added < 0 else '+'}{show_time(abs(added))}"
+        *numbers, verdict = _cells(row)
+        cells = [name_of(row), f"{row.count:,}", *numbers, change, verdict]
+        # A call that one side skipped or could not time has neither come nor gone.
+        title = None if reasons.remarks(row) else _CALL_TITLES.get(row.verdict)
+        line = Line(cells, reasons.notes_of(row), _rank(row), case=cells[0])
+        lines[title or next(iter(lines))].append(line)
+    columns = [Column("call"), Column("count", True), *_COLUMNS[:-1], Column("adds", True)]
+    return [Table(title, [*columns, _COLUMNS[-1]], own, 1) for title, own in lines.items() if own]
+
+
+def _by_time_added(row: Row) -> tuple[bool, float]:
+    added = added_us(row) or 0
+    return row.verdict != "failed", added if row.verdict == "missing" else -added
+
+
+def _case_line(row: Row) -> Line:
+    return Line([row.variant, *_cells(row)], reasons.notes_of(row), _rank(row))
+
+
+def _cells(row: Row) -> list[str]:
+    peaks = (row.before_peak_bytes, row.after_peak_bytes)
+    return [
+        *map(show_time, (row.before_us, row.after_us)),
+        show_change(row.ratio),
+        show_interval(row.low, row.high),
+        *(ABSENT if peak is None else show_bytes(peak) for peak in peaks),
+        reasons.verdict_word(row),
+    ]
+
+
+def _rank(row: Row) -> float:
+    if row.verdict == "same":
+        return _RANK_OF_UNCHANGED
+    within = 0 if is_call(row) else 1 / (2 + (row.ratio or 0))  # Calls keep their order.
+    return (VERDICTS.index(row.verdict) + within) / len(VERDICTS)
+
+
+def _unchanged(rows: Sequence[Row], most_shown: int) -> list[Row]:
+    """The rows to fold. One with a rare remark, such as a check that was lost, stays in view."""
+    same = [row for row in rows if row.verdict == "same" and not row.why]
+    if len(same) <= most_shown:
+        return []
+    remarks = list(map(reasons.remarks, same))
+    counts = Counter(remarks)
+    return [
+        row
+        for row, remark in zip(same, remarks, strict=True)
+        if remark in ("", "unstable") or counts[remark] > MOST_UNCHANGED
+    ]
+
+
+def _counts(folded: Sequence[Row]) -> list[Note]:
+    ratios = [row.ratio for row in folded if row.ratio]
+    span = f" ({show_interval(min(ratios), max(ratios))})" if ratios else ""
+    remarks = Counter(filter(None, map(reasons.remarks, folded)))
+    more = tuple(f"{count:,} of them: {remark}" for remark, count in remarks.most_common())
+    text = f"Not shown: {counted(len(folded), 'result')} judged the same{span}."
+    return [Note(f"{text} `--format csv` lists every result.", more)]
+
+
+def _ranked(sentences: list[str]) -> list[Note]:
+    parts = (sentence.partition("to settle it, run: ") for sentence in sentences)
+    notes = (Note(text + joint.rstrip(), command=command) for text, joint, command in parts)
+    return ranked(notes, _RANK_OF_LATER_NOTES)
