@@ -46,7 +46,7 @@ class MinMaxDropIn(DropIn):
             return super().forward(x_orig)  # type: ignore[no-any-return]
         lowest, highest = ends[0].numpy(), ends[1].numpy()
         extremes = _extremes(lowest, highest)
-        native.observe_range(_widened(x_orig), extremes)
+        native.observe_range(x_orig, extremes)
         lowest[...], highest[...] = extremes
         return x_orig
 
@@ -58,7 +58,7 @@ class PerChannelDropIn(DropIn):
         if not (_is_for_kernels(x_orig) and x_orig.numel()) or (ends := self._ends()) is None:
             return super().forward(x_orig)  # type: ignore[no-any-return]
         batch = PerChannelMinMaxObserver(self.ch_axis)
-        batch(_widened(x_orig))
+        batch(x_orig)
         # Their code resizes these buffers, which torch forbids once NumPy has had a view of them.
         lowest, highest = ends
         lows, highs = torch.from_numpy(batch.min_val), torch.from_numpy(batch.max_val)
@@ -87,7 +87,7 @@ class HistogramDropIn(DropIn):
             return super().forward(x_orig)  # type: ignore[no-any-return]
         counts, lowest, highest = state
         extremes, wide_counts = _extremes(lowest, highest), counts.astype(np.float64)
-        self._observe(_widened(x_orig), extremes, wide_counts)
+        self._observe(x_orig, extremes, wide_counts)
         counts[:] = wide_counts
         lowest[...], highest[...] = extremes
         return x_orig
@@ -144,10 +144,6 @@ def _is_for_kernels(x: Tensor) -> bool:
         and x.layout is torch.strided
         and not torch.compiler.is_compiling()
     )
-
-
-def _widened(x: Tensor) -> Tensor:
-    return x if x.dtype is torch.float32 else x.detach().float()
 
 
 def _extremes(lowest: Array, highest: Array) -> Array:
