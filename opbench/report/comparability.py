@@ -70,7 +70,7 @@ FACTS = (
     Fact("--threshold", _JOINING, lambda it: it.threshold),
     Fact("flags for measuring", ("merge shards", "resume"), _flags),
     Fact("threads", ("merge shards",), lambda it: it.environment.get("threads")),
-    *map(_version_of, ("opbench", "python", "torch", "numpy", "onnxruntime")),
+    *map(_version_of, ("opbench", "python", "torch", "numpy", "onnxruntime", "torchao")),
 )
 
 

@@ -38,7 +38,7 @@ def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
         "callable": f"{getattr(named, '__module__', None) or ''}.{named.__qualname__}".lstrip(".")
     }
     backend = sys.modules.get("torch.backends.quantized")  # Torch plans to remove it.
-    if backend and (variant.startswith("torch") or is_quantized(output)):
+    if backend and (variant.partition("_")[0] == "torch" or is_quantized(output)):
         ran["engine"] = backend.engine
     return ran | take_kernel_trace()
 

@@ -52,7 +52,7 @@ def _cpu_capability() -> str | None:
 
 
 def _versions() -> dict[str, str]:
-    loaded = (name for name in ("torch", "numpy", "onnxruntime") if name in sys.modules)
+    loaded = (name for name in ("torch", "numpy", "onnxruntime", "torchao") if name in sys.modules)
     found: dict[str, str] = {
         name: str(getattr(sys.modules[name], "__version__", "")) for name in loaded
     }
