@@ -65,7 +65,7 @@ reproduce: install
 	$(BIN)/python -m reproduce $(ARGS)
 
 TAG ?= targets
-VARIANTS ?= tensors,tensors_avx2,approximate,torch,torch_qnnpack,onnxruntime,compiled
+VARIANTS ?= tensors,tensors_avx2,approximate,torch,torch_qnnpack,onnxruntime,compiled,torchao
 kernel-speed: install
 	$(BIN)/opbench run --tag-filter $(TAG) --variants $(VARIANTS) --timeout 600 --format table $(ARGS)
 

@@ -14,6 +14,18 @@ def assert_identical(actual: Any, expected: Any) -> None:
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
+def assert_same_bits(actual: torch.Tensor | None, expected: torch.Tensor | None) -> None:
+    """This also serves the narrow floats, which torch cannot compare."""
+    if actual is None or expected is None:
+        return assert_identical(actual, expected)
+    if actual.dtype != expected.dtype:
+        raise AssertionError(f"its dtype is {actual.dtype}, and should be {expected.dtype}")
+    integers = {1: torch.uint8, 2: torch.int16, 4: torch.int32}[expected.itemsize]
+    bits = actual.view(integers), expected.view(integers)
+    if not torch.equal(*bits):
+        assert_identical(*bits)  # It says where they differ, but takes far longer.
+
+
 def check_quantized(variant: str, actual: Any, expected: Any, off_by_one: float = 0.0) -> None:
     """A peer may be one level off on the share `off_by_one` of the values."""
     if isinstance(actual, torch.Tensor):

@@ -19,6 +19,6 @@ def compiled(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]
     try:
         call()
     except torch._dynamo.exc.TorchDynamoException as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = " ".join(str(error).partition("\n\n")[0].split())[:200]
         raise opbench.Skip(f"torch.compile fails on it: {cause}") from None
     return call

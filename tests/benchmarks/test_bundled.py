@@ -31,7 +31,8 @@ def test_every_short_case_passes_its_check_on_every_instruction_set():
         if re.search("uneven windows|misplaces channels-last", str(result["reason"])):
             continue
         assert (result["status"], result["check"]) == ("ok", "passed"), result
-        if result["variant"] in kernels.supported_isas():
+        # The backward pass of fake quantization does not say which loop it ran.
+        if result["variant"] in kernels.supported_isas() and result["direction"] == "forward":
             assert result["ran"]["isa"] == result["variant"]
 
 

@@ -1,0 +1,71 @@
+"""Fake quantization, forward and backward. Every variant works on torch's tensors."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+import opbench
+
+from ._checks import assert_identical
+from ._inputs import Layout, Shape, floats
+from ._variants import Call, KernelBenchmark, from_torch
+
+_LEVELS = (0, 255)
+
+
+@opbench.register
+class FakeQuantize(KernelBenchmark):
+    """Per tensor, or per channel along `axis`. A few values are out of range.
+
+    With `training`, each call is a forward pass that autograd records, and its backward pass.
+    """
+
+    def setup(
+        self,
+        shape: Shape,
+        axis: int | None = None,
+        dtype: torch.dtype = torch.float32,
+        layout: Layout = "contiguous",
+        training: bool = False,
+    ) -> None:
+        self.x = floats(list(shape), layout=layout).to(dtype).requires_grad_(training)
+        self.axis = None if axis is None else range(len(shape))[axis]
+        self.gradient = torch.randn_like(self.x) if training else None
+
+    def _qparams(self) -> tuple[Any, Any]:
+        """They are not left on `self`, where a backward case would ask for their gradients."""
+        if self.axis is None:
+            return 0.02, 125
+        channels = self.x.shape[self.axis]
+        return torch.linspace(0.015, 0.03, channels), 120 + torch.arange(channels).int() % 16
+
+    def with_kernels(self, kernels: Any) -> Call:
+        return self._step(kernels.fake_quantize, *self._qparams(), *_LEVELS, self.axis)
+
+    def with_torch(self) -> Call:
+        if self.axis is None:
+            per_tensor = from_torch("torch.fake_quantize_per_tensor_affine")
+            return self._step(per_tensor, *self._qparams(), *_LEVELS)
+        per_channel = from_torch("torch.fake_quantize_per_channel_affine")
+        return self._step(per_channel, *self._qparams(), self.axis, *_LEVELS)
+
+    def _step(self, function: Any, *arguments: Any) -> Call:
+        forward = partial(function, self.x, *arguments)
+        if self.gradient is None:
+            return forward
+
+        def forward_and_backward() -> tuple[torch.Tensor, ...]:
+            y = forward()
+            return y.detach(), *torch.autograd.grad(y, self.x, self.gradient)
+
+        return forward_and_backward
+
+    def check(self, variant: str, actual: Any, expected: Any) -> None:
+        assert_identical(actual, expected)
+
+    def bytes_moved(self) -> tuple[int, int]:
+        """With a gradient, a mask of one byte a value is written and read too."""
+        mask = self.x.numel()
+        each_way = self.x.nbytes if self.gradient is None else 2 * self.x.nbytes + mask
+        return each_way, each_way
