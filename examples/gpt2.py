@@ -48,10 +48,11 @@ def bytes_of(parts):
 def row_of(file, dtype, format):
     case = {"file": [file], "dtype": dtype, "format": format}
     report = opbench.run(QuantizeEveryMatrix, set=case, processes=1, rounds=2, timeout=600)
-    theirs, ours = report.results
     for result in report.results:
         if (result.status, result.check) != ("ok", "passed"):
             raise SystemExit(f"{format}, {result.variant}: {result.reason}")
+    by_variant = {result.variant: result for result in report.results}
+    theirs, ours = by_variant["reference"], by_variant["optimized"]
     return (
         f"| {format} | equal | {theirs.best_us / 1e3:,.0f} ms | {ours.best_us / 1e3:,.1f} ms "
         f"| {theirs.best_us / ours.best_us:.1f}x "
