@@ -11,6 +11,7 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 from ..suite.case import CaseSpec
 from ..suite.catalogue import ListedCases, OperatorSpec
+from .clues import Instrument
 
 VERSION = 4
 
@@ -257,6 +258,17 @@ class TakeSample(Request[Sample]):
 @dataclass
 class MeasurePeak(Request[int]):
     job: int
+
+
+@dataclass
+class Probe(Request[Any]):
+    """Calls a job again under one instrument. `Clues` has the type of each one's answer."""
+
+    job: int
+    cpu: int | None
+    instrument: Instrument
+    call_us: float
+    seconds: float
 
 
 @dataclass

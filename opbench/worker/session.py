@@ -83,6 +83,8 @@ class Session:
             case protocol.MeasurePeak(job):
                 ready = self._ready(job, None)
                 return peak_bytes(ready.timer.timed, ready.made.devices)
+            case protocol.Probe():
+                return self._probe(request)
             case protocol.AskFreeDeviceShare():
                 return devices.free_share()
             case protocol.Release():
@@ -175,6 +177,14 @@ class Session:
             )
             hygiene.unseed_everything()
         return {"fault": fault, "has_decayed": has_decayed}
+
+    def _probe(self, request: protocol.Probe) -> object:
+        from .probes.instruments import INSTRUMENTS
+        from .probes.subject import Subject
+
+        job, is_eager = self._ready(request.job, request.cpu), self._mode == "eager"
+        subject = Subject(job.made, job.timer.timed, is_eager, request.call_us, request.seconds)
+        return INSTRUMENTS[request.instrument](subject)
 
     def _ready(self, number: int, cpu: int | None) -> _Job:
         self.instances.enter(self._jobs[number].made)

@@ -1,0 +1,1 @@
+"""Extra calls of a case that has been timed, each under one instrument."""

@@ -1,0 +1,23 @@
+"""Every probe, by name. One that does not apply to the case or the platform returns None."""
+
+from collections.abc import Callable
+
+from ..clues import Instrument
+from .libraries import libraries
+from .lines import lines
+from .onednn import onednn
+from .operands import operands
+from .operators import allocations, operators
+from .subject import Subject
+from .usage import flushing, usage
+
+INSTRUMENTS: dict[Instrument, Callable[[Subject], object]] = {
+    "usage": usage,
+    "operators": operators,
+    "libraries": libraries,
+    "onednn": onednn,
+    "operands": operands,
+    "allocations": allocations,
+    "lines": lines,
+    "flushing": flushing,
+}
