@@ -1,0 +1,1 @@
+"""From what the probes found on two sides to the causes of a slowdown."""
