@@ -33,6 +33,7 @@ _NARROWING = (
     "cold_cache",
     "no_build",
     "allow_different_output",
+    "memory_threshold",
 )
 
 

@@ -27,7 +27,9 @@ from ..suite.case import Case
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
 from .outputs import compare_outputs
+from .peaks import measure_peaks
 from .policy import Policy
+from .probing import Prober
 from .sides import Side
 from .trial import Trial
 from .variables import without_secrets
@@ -53,6 +55,7 @@ class Gate:
         self._rule: StoppingRule[Trial] = StoppingRule()
         self._passes: list[Pass] = []
         self._notes: list[str] = []
+        self._obstacles: list[str] = []
 
     def measure(
         self, selection: Selection, is_wanted: Callable[[Identified], bool] | None = None
@@ -73,8 +76,22 @@ class Gate:
             self._notes.append(f"confirming stopped at its budget of {budget:.0f} s (--budget)")
         if self._runs_the_same_files():
             self._notes.append("both sides imported the same files, so no code was compared")
+        if self._policy.memory_threshold is not None:
+            self._measure_peaks(self._policy.memory_threshold)
         for header in self._headers:
             header.complete = True
+
+    def explain(self) -> None:
+        """Looks for the causes of each slowdown. The verdicts are final by now."""
+        ratios = {
+            trial: evidence.interval.ratio
+            for trial in self._screened
+            if (evidence := self._rule.evidence(trial)) and evidence.verdict == "slower"
+        }
+        if ratios:
+            environments = [report.environment for report in self.reports()]
+            codebases = [side.codebase for side in self._sides]
+            Prober(codebases, environments, self._settings).explain(ratios, self._listener)
 
     def reports(self) -> list[Report]:
         """Base's and head's, as far as they have got."""
@@ -108,12 +125,20 @@ class Gate:
             notes=self._notes + self._uncompared_outputs(),
             shards=reports[1].shards,
             passes=self._passes,
-            obstacles=[] if reports[1].complete else ["the gate did not finish"],
+            obstacles=self._obstacles if reports[1].complete else ["the gate did not finish"],
             rows=worst_first([row for row in rows if row]),
         )
 
     def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
         return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_PASS)
+
+    def _measure_peaks(self, threshold: float) -> None:
+        trials = [trial for trial in self._screened if trial.is_timed_on_both_sides]
+        measure_peaks(trials, self._fresh_crews, threshold, self._listener)
+        if lacking := sum(trial.peaks is None for trial in trials):
+            text = f"the peak memory of {lacking:,} of {len(trials):,} cases could not be measured"
+            is_obstacle = self._policy.strict or lacking == len(trials)
+            (self._obstacles if is_obstacle else self._notes).append(text)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         finders = [

@@ -68,6 +68,7 @@ def run_gate(
     gate = Gate(sides, options.settings, options.policy, listener)
     try:
         gate.measure(options.selection, is_wanted)
+        gate.explain()
     finally:
         comparison = gate.comparison(reports := gate.reports())
         for row in comparison.rows:
@@ -81,6 +82,10 @@ def run_gate(
     return comparison
 
 
+def _as_percentage(share: float | None) -> str | None:
+    return None if share is None else f"{share * 100:g}%"
+
+
 def _command_to_settle(options: GateOptions, row: Row) -> str:
     """Alone, the case needs less evidence, and it gets a long budget."""
     selection, policy = options.selection, options.policy
@@ -91,7 +96,8 @@ def _command_to_settle(options: GateOptions, row: Row) -> str:
         "base": options.base,
         "head": options.head,
         "threads": row.threads if "threads" in flags else None,
-        "threshold": f"{policy.threshold * 100:g}%",
+        "threshold": _as_percentage(policy.threshold),
+        "memory_threshold": _as_percentage(policy.memory_threshold),
         "budget": max(_SECONDS_TO_SETTLE, round(2 * (policy.budget or 0))),
         "no_build": policy.no_build,
         "allow_different_output": policy.allow_different_output,

@@ -1,14 +1,16 @@
 """One variant of one case in a gate: its samples from both sides, and its row."""
 
+import statistics
 from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
 from ..analysis.paired import ProcessPair, summarize_pair
+from ..analysis.peaks import fail_for_memory
 from ..analysis.sequential import EFFORT_FOR_RARE_CALLS, Evidence
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
 from ..measure.settings import Settings
-from ..report.comparison import Row
+from ..report.comparison import Cause, Row
 from ..report.model import Result
 from ..worker.protocol import Checked
 from .policy import Policy
@@ -23,6 +25,9 @@ class Trial:
     policy: Policy
     series: tuple[list[Series], list[Series]] = field(default_factory=lambda: ([], []))
     outputs: Checked | None = None  # It says how head's output compared with base's.
+    why: list[Cause] = field(default_factory=list)
+    peaks: tuple[list[int], list[int]] | None = None  # They are base's and head's, in bytes.
+    has_peak_grown: bool = False
     _results: list[Result | None] | None = None
 
     @property
@@ -71,7 +76,7 @@ class Trial:
         if evidence is None:
             return row_for(base, head, "inconclusive", "the gate did not get to judge it")
         differs = self.outputs and self.outputs["check"] == "failed"
-        return row_for(
+        row = row_for(
             base,
             head,
             evidence.verdict,
@@ -82,7 +87,13 @@ class Trial:
             after_us=evidence.before_us * evidence.interval.ratio,
             threshold=self.threshold,
             doubt="slower" if evidence.is_probably_slower else None,
+            why=self.why,
         )
+        if self.peaks:
+            row.before_peak_bytes, row.after_peak_bytes = map(statistics.median_low, self.peaks)
+        if self.has_peak_grown:
+            fail_for_memory(row, self.policy.memory_threshold or 0)
+        return row
 
     def _settled(self) -> Row | None:
         """The row, if its verdict needs no statistics."""
