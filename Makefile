@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality history-quality kernel-speed reproduce test-arm test-native test-gpu
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality history-quality kernel-speed reproduce test-arm test-native test-gpu
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -57,6 +57,9 @@ gate-quality: install
 
 check-quality: install
 	$(BIN)/python -m quality.checks
+
+cause-quality: install
+	$(BIN)/python -m quality.causes $(ARGS)
 
 history-quality: install
 	$(BIN)/python -m quality.history $(ARGS)
