@@ -19,6 +19,7 @@ from .list import list_command
 from .merge import merge_command
 from .nightly import nightly_command
 from .profile import profile_command
+from .record import record_command
 from .run import run_command
 from .show import show_command
 from .timeit import timeit_command
@@ -35,6 +36,7 @@ from .timeit import timeit_command
         nightly_command,
         history_command,
         merge_command,
+        record_command,
         profile_command,
         doctor_command,
     ],

@@ -23,6 +23,7 @@ _NARROWING = (
     "test_name",
     "device",
     "forward_only",
+    "backward",
     "pytest",
     "keyword",
     "use_jit",

@@ -51,6 +51,10 @@ def _names(flag: str, metavar: str, text: str) -> Decorator:
 
 set_option = _names("--set", "KEY=V1,V2", "Give a parameter these values. Repeatable.")
 
+backward_option = click.option(
+    "--backward", is_flag=True, help="Also take the backward pass of a model (file.py:function)."
+)
+
 selection_options = together(
     click.argument("paths", metavar="[PATH]...", nargs=-1, type=FILE),
     _names("--operators", "A,B", "Only these operators."),
@@ -60,6 +64,7 @@ selection_options = together(
     set_option,
     click.option("--pytest", is_flag=True, help="Take the cases from pytest-benchmark tests."),
     click.option("-k", "--keyword", metavar="EXPRESSION", help="With --pytest, as pytest's -k."),
+    backward_option,
     click.option("--max-cases", type=int, metavar="N", help="Refuse more.  [default: 100000]"),
 )
 

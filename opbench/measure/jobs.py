@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ..analysis.stability import instability
 from ..report.model import Caution, Check, Identified, ProcessSamples, Result, Status, own_method
 from ..suite.case import Case
+from ..suite.catalogue import Recorded
 from ..worker import protocol
 from .process import Failure
 from .settings import Settings
@@ -92,6 +93,7 @@ class Job:
 
     def identified(self, settings: Settings) -> Identified:
         assert self.variant is not None
+        recorded = self.case.recorded or Recorded()
         return Identified(
             operator=self.case.operator.name,
             name=self.case.name,
@@ -100,6 +102,9 @@ class Job:
             direction=self.case.direction,
             mode=settings.mode,
             threads=self.case.threads or settings.threads,
+            count=recorded.times,
+            module=recorded.module,
+            is_whole_model=recorded.is_whole_model,
         )
 
     def to_result(self, settings: Settings) -> Result:
@@ -126,6 +131,8 @@ class Job:
             method=own_method(self.restores, self.is_on_device, stays_eager),
             changed_inputs=self.changed_inputs,
         )
+        if (recorded := self.case.recorded) and recorded.model_threads == result.threads:
+            result.model_us = recorded.model_us
         if outcome := self.test_outcome:
             result.group, result.extra_info = outcome["group"], outcome["extra_info"]
             result.check = "failed" if self.status == "wrong" else result.check

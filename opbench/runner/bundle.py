@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..report.model import StoredRequest
-from ..suite.sources import files_under
+from ..suite.recorded import VALUES_SUFFIX
+from ..suite.sources import files_under, find_suites
 
 _MOST_MIB = 64
 _CODE = (".py", ".yaml", ".yml")
@@ -28,13 +29,15 @@ def pack(request: StoredRequest, imported: list[str]) -> Bundle:
     files = {
         *configs,
         *map(Path, imported),
+        *(part for file in find_suites(paths) for part in (file, file.with_suffix(VALUES_SUFFIX))),
         *(file for each in folders for file in _files_in(each)),
     }
     files |= {init for file in files for init in _package_markers(file)}
     if (size := sum(file.stat().st_size for file in files)) > _MOST_MIB * 2**20:
         raise InputError(
             f"the benchmarks' folders hold {size / 2**20:,.0f} MiB, and at most {_MOST_MIB} are "
-            "sent to a cluster; give the benchmarks a folder of their own"
+            "sent to a cluster; give the benchmarks a folder of their own, or give each machine "
+            "a copy and a --shard I/N"
         )
     root = os.path.commonpath([Path.cwd().resolve(), *folders, *(file.parent for file in files)])
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from .catalogue import Direction, Operator
+from .catalogue import Direction, Operator, Recorded
 from .filters import accelerators_in
 
 SuiteKey = tuple[str, str, str, int]
@@ -43,6 +43,7 @@ class Case:
     arguments: dict[str, Any] | None = None  # for `setup`, in place of the parameters
     namesake: int = 1  # from 2, it shares its name and parameters with an earlier case
     can_run: bool = True
+    recorded: Recorded | None = None
 
     @property
     def name(self) -> str:
@@ -65,7 +66,8 @@ class Case:
         return {
             "class_key": self.operator.class_key or self.operator.name,
             "arguments": self.params if self.arguments is None else self.arguments,
-            "direction": self.direction,
+            # A recorded call of the backward pass is itself the thing to time.
+            "direction": "forward" if self.recorded else self.direction,
             "accelerators": accelerators_in(self.params),
             "is_on_cpu": str(self.params.get("device")) == "cpu",
             "tolerance": self.tolerance,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Direction = Literal["forward", "backward"]
 
@@ -21,7 +21,21 @@ class OperatorSpec(SetupSpec):
     declares_bytes: bool
 
 
-class ListedCase(TypedDict):
+class Recorded(NamedTuple):
+    """The part that a case has in a recorded model."""
+
+    times: int | None = None  # The model makes the call this often.
+    module: str | None = None
+    model_us: float | None = None
+    model_threads: int | None = None  # `model_us` was measured with this many.
+    is_whole_model: bool = False
+
+
+class _MaybeRecorded(TypedDict, total=False):
+    recorded: Recorded
+
+
+class ListedCase(_MaybeRecorded):
     operator: str
     name: str
     params: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Cases that a worker lists: those of operator_benchmark's classes, and pytest tests."""
+"""Cases that come as a list: operator_benchmark's, pytest tests and recorded calls."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -48,4 +48,5 @@ def _case(listing: Listing, found: ListedCase) -> Case:
         own_name=found["name"],
         arguments=found["arguments"],
         can_run=found["can_run"],
+        recorded=found.get("recorded"),
     )

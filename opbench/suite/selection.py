@@ -30,6 +30,7 @@ class Selection:
     baseline: str | None = None
     pytest: bool = False
     keyword: str | None = None
+    backward: bool = False  # A model among the paths is run with its backward pass.
 
     def __post_init__(self) -> None:
         if self.keyword is not None and not self.pytest:
@@ -144,7 +145,9 @@ def _check_names(suites: list[Suite], selection: Selection, overrides: dict[str,
     _require_known("variant", selection.variants, variants)
     _require_known("variant", filter(None, [selection.baseline]), variants)
     if overrides and listed and not operators:
-        raise InputError("--set cannot change the configs of operator_benchmark's files")
+        raise InputError(
+            "--set cannot change the configs of operator_benchmark's files or of a recording"
+        )
     if not any(operator.takes_any for operator in operators):
         _require_known("parameter", overrides, (name for op in operators for name in op.parameters))
     if selection.filter.test_name is None:

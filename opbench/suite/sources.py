@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..errors import InputError
+from .recorded import CALLS_FILE, VALUES_SUFFIX
+from .recorded.paths import model_in
 
 BUNDLED = "opbench.benchmarks"
 SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
@@ -51,6 +53,8 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
     for path in paths:
         if path.is_dir():
             files += filter(_may_register, files_under(path))
+        elif model_in(path) or (path.suffix == ".json" and path.exists()):
+            continue
         elif not path.exists():
             hint = "" if path.suffix or len(path.parts) > 1 else "; for a name, use --operators"
             raise InputError(f"{path}: no such file or folder{hint}")
@@ -62,9 +66,26 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
     return list(dict.fromkeys(str(file.resolve()) for file in files))
 
 
+def find_suites(paths: Sequence[Path]) -> list[Path]:
+    """The JSON file of each recorded suite."""
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            files += (file for file in files_under(path) if file.name == CALLS_FILE)
+        elif path.suffix == ".json":
+            files.append(path)
+    return list(dict.fromkeys(file.parent.resolve() / file.name for file in files))
+
+
 def files_under(folder: Path) -> Iterator[Path]:
-    """The order is fixed. Hidden folders, environments and build output are left out."""
+    """The order is fixed. Hidden folders, environments and build output are left out.
+
+    A recorded suite may be someone else's, so nothing in its folder counts but its two files.
+    """
+    suite = [CALLS_FILE, Path(CALLS_FILE).with_suffix(VALUES_SUFFIX).name]
     for parent, folders, names in os.walk(folder):
+        if not set(suite).isdisjoint(names):
+            folders[:], names = [], suite
         folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
         yield from (Path(parent, name) for name in sorted(names))
 

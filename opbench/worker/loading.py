@@ -14,6 +14,7 @@ from typing import Any
 from ..suite.annotations import describe_setup
 from ..suite.benchmark import REFERENCE, Benchmark, variants_of
 from ..suite.catalogue import OperatorSpec
+from ..suite.recorded.paths import MODEL, model_choice
 from ..suite.registry import registered
 from ..suite.sources import SENT_CLASS, uses_operator_benchmark
 from .hygiene import seed_everything
@@ -27,6 +28,9 @@ _numbers = itertools.count()
 def load_source(source: str) -> list[type[Benchmark]]:
     """The classes that `source` defines, or brings in from files that it imports."""
     already = len(registered)
+    if source.startswith(MODEL):
+        models = importlib.import_module("..recording.whole_model", __package__)
+        return [models.model_class(source, model_choice(source))]
     if not os.path.isabs(source):  # one of opbench's own modules
         importlib.import_module(source)
         return [each for each in registered if each.__module__.startswith(source)]
