@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ...report.model import Identified
 from .groups import ABSENT, Group, Item
 
 _LONGEST_SUBJECT = 24
@@ -33,6 +34,7 @@ class Line(NamedTuple):
     fastest: int | None = None  # This cell holds the best time of its case.
     subject: str = ""  # A note that all the lines of one subject have is given under that name.
     case: str = ""  # It says in one phrase what the key columns say.
+    item: Identified | None = None  # It is the result, row or trend that the line shows.
 
 
 @dataclass(frozen=True)

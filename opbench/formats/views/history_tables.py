@@ -52,4 +52,4 @@ def _line(trend: Trend) -> Line:
     cells = [trend.variant, trends.sparkline(trend.us), f"{len(trend.us):,}", *ends]
     ranks = (1 if change.ratio > 1 else 2 for change in trend.changes)
     rank = 0 if trend.failure else min(ranks, default=_RANK_OF_UNCHANGED)
-    return Line([*cells, "FAILING" if trend.failure else latest], rank=rank)
+    return Line([*cells, "FAILING" if trend.failure else latest], rank=rank, item=trend)

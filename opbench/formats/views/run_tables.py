@@ -49,7 +49,9 @@ def _case_tables(results: list[Result], speedups: list[Speedup]) -> Iterator[Tab
         for result in case:
             cells = [result.variant, *_times(result), *_figures(result, speedups)]
             marked = 1 if id(result) in fastest else None
-            yield Line(cells, _notes(result), min(map(_rank, case)), marked, result.variant)
+            yield Line(
+                cells, _notes(result), min(map(_rank, case)), marked, result.variant, item=result
+            )
 
     groups = by_operator(
         (result for case in cases for result in case),
@@ -66,7 +68,7 @@ def _call_table(recording: Recording, speedups: list[Speedup]) -> Table:
         share = recording.share_of(total := total_us(call))
         cells = [name_of(call), f"{call.count:,}", *_times(call), show_time(total)]
         cells += [ABSENT if share is None else f"{share:.1%}", *_figures(call, speedups)]
-        lines.append(Line(cells, _notes(call), _rank(call), case=cells[0]))
+        lines.append(Line(cells, _notes(call), _rank(call), case=cells[0], item=call))
     totals = [Column("in all", True), Column("of model", True)]
     columns = [Column("call"), Column("count", True), *_TIME_COLUMNS, *totals]
     title = "Recorded calls, by count times best time"

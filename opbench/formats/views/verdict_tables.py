@@ -75,7 +75,7 @@ def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Tab
         cells = [name_of(row), f"{row.count:,}", *numbers, change, verdict]
         # A call that one side skipped or could not time has neither come nor gone.
         title = None if reasons.remarks(row) else _CALL_TITLES.get(row.verdict)
-        line = Line(cells, reasons.notes_of(row), _rank(row), case=cells[0])
+        line = Line(cells, reasons.notes_of(row), _rank(row), case=cells[0], item=row)
         lines[title or next(iter(lines))].append(line)
     columns = [Column("call"), Column("count", True), *_COLUMNS[:-1], Column("adds", True)]
     return [Table(title, [*columns, _COLUMNS[-1]], own, 1) for title, own in lines.items() if own]
@@ -87,7 +87,7 @@ def _by_time_added(row: Row) -> tuple[bool, float]:
 
 
 def _case_line(row: Row) -> Line:
-    return Line([row.variant, *_cells(row)], reasons.notes_of(row), _rank(row))
+    return Line([row.variant, *_cells(row)], reasons.notes_of(row), _rank(row), item=row)
 
 
 def _cells(row: Row) -> list[str]:
