@@ -184,7 +184,9 @@ def test_an_unstable_result_is_no_headline():
         unstable = result("a", variant="optimized", samples=samples, threads=2)
         assert cause in instability(unstable) and "--threads" in instability(unstable)
         page = render(report(result("a", 1700, variant="torch", threads=2), unstable), "html")
-        assert "1 unstable</h1>" in page and "as fast</li>" not in page
+        assert (
+            "1 unstable</h1>" in page and "faster than torch (" not in page.partition("<main>")[0]
+        )
     assert instability(A) is None
 
 

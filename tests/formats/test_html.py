@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 from commands import FIXTURES
+from pages import HOSTILE, call, comparison_of, history_of, layout_faults, rows_of, run_of, section
 from playwright.sync_api import sync_playwright
-from reports import result, write_report
+from reports import result
 
 import opbench
 from opbench.formats.writers import render
-from opbench.formats.writers.html.sizes import crossovers
-from opbench.history.trends import read_history
+from opbench.report.comparison import Cause
 
-HOSTILE = '</script><img src=x onerror="window.ran=1"><a href="http://localhost:1">é</a>'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+PUBLISHED = Path(__file__).parents[2] / "results" / "published"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,8 @@ def browser():
 
 @pytest.fixture
 def show(browser):
-    page, faults = browser.new_page(offline=True), []
+    """Every page that a test opens must also fit a desk's screen and a phone's."""
+    page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 900}), []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
@@ -38,70 +39,148 @@ def show(browser):
         return page
 
     yield opened
+    assert not layout_faults(page) and page.locator(".stacked").count() == 0
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert not layout_faults(page)
+    buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(it => it.dataset.title)")
+    assert buttons and all(title.startswith("Download plot") for title in buttons)
     assert not faults and page.evaluate("window.ran") is None
     assert page.locator("body img, body a[href*=localhost]").count() == 0
     page.close()
 
 
-def section(page, title):
-    return page.locator("main section").filter(
-        has=page.get_by_role("heading", name=title, exact=True)
-    )
+def labels_in(place):
+    return place.locator(".annotation-text").all_text_contents()
 
 
-def crossing(operator):
-    """Ours wins up to 100 elements, and torch from there."""
-    return [
-        result(operator, us, variant, {"N": size}, limit_us=size / 100)
+def test_a_run_leads_with_what_is_wrong_and_draws_the_varied_parameter(show):
+    crossing = [
+        result("Op", us, variant, {"M": 7, "N": size}, limit_us=size / 100)
         for size, times in ((10, (20, 10)), (1000, (1000, 2000)))
         for variant, us in zip(("torch", HOSTILE), times, strict=True)
     ]
-
-
-def test_a_run_leads_with_what_is_wrong_and_draws_the_crossover(show):
-    wrong = result(HOSTILE, status="wrong", reason=HOSTILE, samples=[])
-    page = show(opbench.load(write_report("a.json", [*crossing("Op"), wrong], cpu=HOSTILE)))
+    wrong = result(HOSTILE, status="wrong", reason=HOSTILE, detail=HOSTILE, samples=[])
+    page = show(run_of([*crossing, wrong], cpu=HOSTILE))
     assert "1 failed" in page.inner_text("h1")
     assert HOSTILE in page.locator("#findings li").first.inner_text()
-    sizes = section(page, "Time against size")
-    assert sizes.locator(".legendtext").all_text_contents() == ["torch", HOSTILE, "bandwidth limit"]
-    assert "torch leads from 100" in sizes.locator(".annotation-text").text_content()
-    assert section(page, "Ratios").locator(".errorbar").count() == 2
+    table, sweep = section(page, "Results"), section(page, "Time against a parameter")
+    assert table.locator("h3").first.inner_text() == "Op M=7"
+    assert table.locator("th").all_inner_texts()[:3] == ["N", "variant", "best"]
+    assert table.locator(".fastest").all_inner_texts() == ["10.00 us", "1.000 ms"]
+    assert sweep.locator(".xtitle").text_content() == "N"
+    assert sweep.locator(".xtick").all_text_contents() == ["10", "1000"]
+    assert labels_in(sweep)[1::2] == ["torch", HOSTILE, "bandwidth limit"]
+    assert "torch takes the lead between N = 10 and 1000" in sweep.inner_text()
+    assert section(page, "Changes").locator(".errorbar").count() == 2
     assert section(page, "Samples").locator("path.box").count() == 6
+    table.locator(".opens").last.click()
+    assert table.locator(".opened code").all_inner_texts() == [wrong["name"], HOSTILE]
 
 
-def test_five_thousand_rows_can_be_sorted_and_filtered(show):
-    before = [result(f"Op{index}", 1 + index) for index in range(5000)]
-    after = [result("Op0", 2), *before[1:]]
-    page = show(opbench.compare(write_report("a.json", before), write_report("b.json", after)))
-    assert page.inner_text("h1") == "Regression: 1 slower, 4,999 same"
+def test_each_finding_of_the_published_run_finds_its_row_and_its_figure(show):
+    page = show(opbench.load(PUBLISHED / "reproduction.json"))
+    table = section(page, "Results")
+    for finding in page.locator("#findings .good li").all_text_contents()[:4]:
+        name, _, text = finding.rpartition(": ")
+        for pasted in (name, finding):
+            table.get_by_label("Filter").fill(pasted)
+            (row,) = rows_of(table)
+            assert text.partition(" than")[0] in row
+    table.get_by_label("Filter").fill("")
+
+
+def test_five_thousand_rows_are_folded_and_can_be_sorted_and_filtered(show):
+    before = [result("Op", 1 + size, params={"N": size}) for size in range(5000)]
+    changed = [result("Op", us, params={"N": size}) for size, us in enumerate((2, 0.5))]
+    page = show(comparison_of(before, changed + before[2:]))
+    assert page.inner_text("h1") == "Regression: 1 slower, 4,998 same, 1 faster"
     table = section(page, "Verdicts")
-    assert table.locator("tbody tr").count() < 50
+    assert [row[4] for row in rows_of(table)] == ["2.0x slower", "4.0x faster"]
+    table.get_by_role("button", name="change", exact=True).click()
+    assert [row[4] for row in rows_of(table)] == ["4.0x faster", "2.0x slower"]
+    table.get_by_label("Filter").fill("slower")
+    assert len(rows_of(table)) == 1
+    table.get_by_label("Filter").fill("")
+    table.get_by_label("Verdict").select_option("faster")
+    assert [row[1] for row in rows_of(table)] == ["1"]
+    table.get_by_label("Verdict").select_option("")
+    table.get_by_role("button", name="Show 4,998 unchanged").click()
     for _ in range(2):
-        table.get_by_role("button", name="before").click()
-    assert "5.000 ms" in table.locator("tbody tr").first.inner_text()
-    table.get_by_label("Filter").fill("op4321 same")
-    table.locator("tbody tr").click()
-    assert section(page, "Samples").locator("select").input_value() == "Op4321"
+        table.get_by_role("button", name="before").first.click()
+    assert rows_of(table)[0][2] == "5.000 ms" and len(rows_of(table)) < 100
+    for typed, found in (("Op (N=43) [torch]", "43"), ("op_n4321 same", "4321")):
+        table.get_by_label("Filter").fill(typed)
+        assert [row[1] for row in rows_of(table)] == [found]
 
 
-def test_a_history_draws_its_change(show):
-    for night in range(12):
-        results = [result(HOSTILE, 10 if night < 6 else 15)]
-        write_report(
-            f"nights/{night:02}.json", results, f"{night:012}", time=f"2026-01-{night + 10}"
-        )
-    page = show(read_history(Path("nights"), 0.05, (), print))
+def test_long_names_stay_whole_in_charts_and_rows_open_by_keyboard(show):
+    test = "tests/integration/models/test_attention.py::TestAttention::test_forward"
+    ids = [f"{'float32-contiguous-' * 4}{size}{'-no_mask' * 8}" for size in (7001, 7002)]
+    before, after = ([result(test, us, params={"id": id}) for id in ids] for us in (7000, 9000))
+    page = show(comparison_of(before, after))
+    assert labels_in(section(page, "Changes")) == [f"{test} (id={id}) [torch]" for id in ids]
+    table = section(page, "Verdicts")
+    table.locator("th button").last.focus()
+    for key in ("Tab", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert ids[1] in table.locator(".opened code").inner_text()
+    assert table.locator(".opened path.box").count() == 6
+    page.keyboard.press("Space")
+    assert table.locator(".opened").count() == 0
+
+
+def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
+    def side(model_us, *calls):
+        return [result("model", model_us, is_whole_model=True), call("relu", 9, 1), *calls]
+
+    comparison = comparison_of(
+        side(1e4, call("mm", 100, 50, module=HOSTILE), call("add", 10, 2), call("gelu", 20, 6)),
+        side(14e3, call("mm", 150, 50, module=HOSTILE), call("add", 30, 2), call("erf", 40, 6)),
+    )
+    rows = {row.operator.split(".")[-2:][0]: row for row in comparison.rows}
+    rows["mm"].why, rows["mm"].command = [Cause(kind="threads", text=HOSTILE)], HOSTILE
+    rows["add"].is_minor = True
+    grown = {"before_peak_bytes": 2**20, "after_peak_bytes": 2**22, "verdict": "slower"}
+    vars(rows["relu"]).update(grown, is_memory_regression=True)
+    page = show(comparison)
+    assert "1.4x slower" in page.inner_text("h1")
+    found = {
+        each.locator("h2").inner_text(): each.locator("li").all_inner_texts()
+        for each in page.locator("#findings section").all()
+    }
+    slowest, grew = found["Regressed (2)"]
+    assert "50 calls, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3
+    assert "peak memory grew from 1.0 MiB to 4.0 MiB" in grew
+    for heading, name in (("Calls that came", "erf"), ("Calls that went", "gelu")):
+        assert found[f"{heading} (1)"][0].startswith(f"aten.{name}")
+    assert found["Slower, but minor (1)"][0].startswith("aten.add")
+    drawn = [label.split(".")[1] for label in labels_in(section(page, "Time added"))]
+    assert drawn == ["mm", "erf", "add", "gelu"]
+
+
+def test_a_recorded_run_is_ranked_by_count_times_time(show):
+    page = show(run_of([call("add", 500, 1), call("mm", 100, 80, module="layer.0")]))
+    assert "85% of the whole model" in page.inner_text("header")
+    first = rows_of(section(page, "Results"))[0]
+    assert "aten.mm" in first[1] and "layer.0" in first[1] and "80.0%" in first
+    assert "aten.mm" in labels_in(section(page, "Where the time goes"))[0]
+
+
+def test_a_history_draws_its_change_and_follows_the_dark_theme(show):
+    page = show(history_of(HOSTILE, steady=31))
     assert "commits 000000000005..000000000006" in page.inner_text("#findings")
-    assert "step, 50.0% slower" in page.locator(".annotation-text").text_content()
+    trend = section(page, "Trends")
+    assert "1.5x slower" in trend.inner_text() and trend.locator(".shapelayer path").count() == 1
+    assert len(rows_of(section(page, "Cases"))) == 1
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_selector(".main-svg[style*='background: rgb(20, 24, 29)']")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
 
 
-def test_a_profile_has_the_profilers_table(show):
+def test_a_profiles_row_opens_its_samples(show):
     page = show(opbench.load(FIXTURES / "profile_v1.json"))
-    assert page.inner_text("h1").startswith("Whole model: torch")
-    assert page.get_by_text(", under the profiler").count() == 2
-    assert section(page, "Where the time goes").locator(".bars .point").count() > 4
-
-
-def test_a_lead_within_the_noise_is_no_crossover():
-    assert not list(crossovers({"a": {1: 10, 2: 20.1}, "b": {1: 20, 2: 20}}))
+    table = section(page, "Time gained or lost")
+    table.get_by_role("cell", name="replaced operators", exact=True).click()
+    assert table.locator(".opened path.box").count() >= 2
+    assert section(page, "Time of each part").locator(".bars .point").count() > 4
+    assert page.get_by_text("Self CPU %").count() == 2

@@ -3,97 +3,154 @@
 from collections import defaultdict
 
 from .... import exit_codes
-from ....report.comparison import Comparison, Row, Verdict
+from ....report.comparison import Comparison, Row, Verdict, worst_first
 from ....report.model import Result
-from ...views import verdicts
-from ...views.grid import show_time
-from ...views.summary import case_title
-from .figures import Ratio, ratio_chart, samples_chart
-from .page import Chart, Findings, Grid, Tone, page
-from .sizes import size_chart
+from ....report.recorded import added_us, is_call
+from ...views import reasons, verdicts
+from ...views.grid import counted, show_time
+from ...views.groups import key_of
+from ...views.verdict_tables import comparison_blocks, model_notes
+from .figures import MOST_BARS, Named, Ratio, bars_figure, ratio_chart, samples_chart
+from .grids import tables_in
+from .names import Names
+from .page import page
+from .parts import TONES, Banner, Chart, Finding, Findings, Grid, Line, Tone
+from .sweeps import sweep_chart
 
-_TONES: dict[Verdict, Tone] = {
-    "failed": "bad",
-    "slower": "bad",
-    "inconclusive": "unsure",
-    "missing": "unsure",
-    "faster": "good",
-}
-_HEADINGS: dict[Verdict, str] = {
-    "slower": "Regressed",
-    "failed": "Wrong or failed",
-    "faster": "Faster",
-}
 _OUTCOMES: dict[int, Tone] = {exit_codes.OK: "good", exit_codes.UNDECIDED: "unsure"}
 
 
 def write_comparison(comparison: Comparison) -> str:
-    rows, before, after = comparison.rows, comparison.before, comparison.after
-    findings = [
-        Findings(heading, _TONES[verdict], [_sentence(row) for row in _of(verdict, rows)])
-        for verdict, heading in _HEADINGS.items()
+    rows, before, after = worst_first(comparison.rows), comparison.before, comparison.after
+    names, named = Names(rows), _named_results(comparison)
+    samples = _samples(comparison, rows, names)
+    pasts = {_series(it, "before"): _series(it, "after") for _, it in named}
+    sections: list[Grid | Chart] = [
+        _grid(comparison, rows, names, samples),
+        _added_chart(rows, names),
+        _ratio_chart(rows, names),
+        sweep_chart(named, pasts),
+        samples,
     ]
-    remarks = (verdicts.obstacles, verdicts.differences, verdicts.notes)
-    findings.append(Findings("Notes", "unsure", [it for of in remarks for it in of(comparison)]))
-    tones = [_TONES.get(row.verdict) for row in rows]
-    grid = Grid(
-        "Verdicts",
-        verdicts.HEADINGS,
-        list(map(verdicts.row_cells, rows)),
-        verdicts.NUMERIC,
-        tones,
-        list(map(case_title, rows)),
+    environments = {"before": before.environment, "after": after.environment}
+    return page(
+        _banner(comparison, rows), _findings(comparison, rows, names), sections, environments
     )
+
+
+def _banner(comparison: Comparison, rows: list[Row]) -> Banner:
+    """Where a whole model was timed, its verdict is the headline."""
+    title = f"opbench: {comparison.after.label} against {comparison.before.label}"
+    tone = _OUTCOMES.get(comparison.exit_code, "bad")
+    tone = "unsure" if verdicts.is_undecided_in_part(comparison) else tone
+    if not (models := model_notes(rows)):
+        return Banner(title, verdicts.headline(comparison), tone)
+    first, *others = models
+    reason_and_causes = first.more[:-1] if first.command else first.more
+    lines = [*reason_and_causes, *(note.text for note in others), verdicts.headline(comparison)]
+    return Banner(title, first.text, tone, lines, first.command)
+
+
+def _tone(row: Row) -> Tone | None:
+    return "unsure" if row.is_minor and row.verdict == "slower" else TONES.get(row.verdict)
+
+
+def _findings(comparison: Comparison, rows: list[Row], names: Names) -> list[Findings]:
+    def of(verdict: Verdict, is_minor: bool | None = None) -> list[Finding]:
+        """The largest change comes first. For a model's calls, that is the time that they add."""
+        own = [it for it in rows if it.verdict == verdict and is_minor in (None, it.is_minor)]
+        own = [it for it in (own[::-1] if verdict == "faster" else own) if not it.is_whole_model]
+        if verdict in ("new", "missing"):
+            own = [it for it in own if is_call(it) and not reasons.remarks(it)]
+        return [_finding(it, names) for it in sorted(own, key=lambda it: -abs(added_us(it) or 0))]
+
+    remarks = (verdicts.obstacles, verdicts.differences, verdicts.notes)
+    return [
+        Findings("Wrong or failed", "bad", of("failed")),
+        Findings("Regressed", "bad", of("slower", is_minor=False)),
+        Findings("Calls that came", "unsure", of("new")),
+        Findings("Calls that went", "unsure", of("missing")),
+        Findings("Slower, but minor", "unsure", of("slower", is_minor=True)),
+        Findings("Faster", "good", of("faster")),
+        Findings("Notes", "unsure", [_note(it) for of in remarks for it in of(comparison)]),
+    ]
+
+
+def _note(sentence: str) -> Finding:
+    text, joint, command = sentence.partition("to settle it, run: ")
+    return Finding("", text + joint, command=command)
+
+
+def _finding(row: Row, names: Names) -> Finding:
+    parts = [] if row.verdict in ("new", "missing") else [reasons.explanation(row)]
+    if row.ratio:
+        parts.append(f"{show_time(row.before_us)} → {show_time(row.after_us)}")
+    if is_call(row):
+        added = added_us(row) or 0
+        effect = f", which {'adds' if added > 0 else 'saves'} {show_time(abs(added))}"
+        parts.append(counted(row.count or 0, "call") + (effect if added else ""))
+    why = [reasons.why(row)] if row.why else []
+    command = row.command if row.verdict == "slower" else None
+    return Finding(names.of_row(row), "; ".join(parts), why, command)
+
+
+def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart) -> Grid:
+    ranks = {id(row): rank for rank, row in enumerate(rows) if not is_call(row)}
+
+    def describe(row: Row) -> Line:
+        name = names.of_row(row)
+        memory = reasons.memory_change(row) if row.is_memory_regression else ""
+        return Line(
+            [],
+            name,
+            row.name,
+            row.verdict,
+            _tone(row),
+            remarks=list(filter(None, [memory, reasons.remarks(row), reasons.why(row)])),
+            details=[reasons.explanation(row)] if row.ratio else [],
+            command=row.command,
+            link=name if name in samples.figures else None,
+            rank=ranks.get(id(row)),
+        )
+
+    tables = list(tables_in(comparison_blocks(comparison), describe))
+    return Grid("Verdicts", tables, "The worst come first. Open a row for more.")
+
+
+def _added_chart(rows: list[Row], names: Names) -> Chart:
+    chart = Chart("Time added to the model", "Each call's count times its change in time.")
+    largest = sorted(filter(added_us, rows), key=lambda it: -abs(added_us(it) or 0))[:MOST_BARS]
+    if calls := sorted(largest, key=lambda it: -(added_us(it) or 0)):
+        times = {"": [added_us(row) or 0 for row in calls]}
+        tones = list(map(_tone, calls))
+        chart.figures[""] = bars_figure(list(map(names.of_row, calls)), times, tones)
+    return chart
+
+
+def _ratio_chart(rows: list[Row], names: Names) -> Chart:
+    """Unchanged cases come last, so that they hide no speed-up."""
     ratios = [
-        Ratio(_name(row), row.ratio, row.low, row.high, _TONES.get(row.verdict))
-        for row in rows
+        Ratio(names.of_row(row), row.ratio, row.low, row.high, _tone(row))
+        for row in sorted(rows, key=lambda it: (not it.is_whole_model, it.verdict == "same"))
         if row.ratio
     ]
     marks = {1, *(1 + row.threshold for row in rows if row.threshold is not None)}
-    named = _named_results(comparison)
-    cases: defaultdict[str, list[tuple[str, Result]]] = defaultdict(
-        list, {link: [] for link in grid.links}
-    )
-    for name, result in sorted(named, key=lambda it: it[1].variant):
-        cases[case_title(result)].append((name, result))
-    sections: list[Grid | Chart] = [
-        grid,
-        ratio_chart(ratios, "After over before. Dotted lines mark 1 and the threshold.", marks),
-        size_chart(named, {_series(result, "before") for _, result in named}),
-        samples_chart(cases.items()),
-    ]
-    return page(
-        f"opbench: {after.label} against {before.label}",
-        verdicts.headline(comparison),
-        "unsure"
-        if verdicts.is_undecided_in_part(comparison)
-        else _OUTCOMES.get(comparison.exit_code, "bad"),
-        findings,
-        sections,
-        {"before": before.environment, "after": after.environment},
-    )
+    return ratio_chart(ratios, "Dotted lines mark no change and the threshold.", marks)
 
 
-def _of(verdict: Verdict, rows: list[Row]) -> list[Row]:
-    """The largest change first."""
-    own = [row for row in rows if row.verdict == verdict]
-    return own[::-1] if verdict == "faster" else own
-
-
-def _name(row: Row) -> str:
-    return f"{case_title(row)} [{row.variant}]"
-
-
-def _sentence(row: Row) -> str:
-    times = f"{show_time(row.before_us)} → {show_time(row.after_us)}, " if row.ratio else ""
-    return f"{_name(row)}: {times}{row.reason}"
+def _samples(comparison: Comparison, rows: list[Row], names: Names) -> Chart:
+    sides = defaultdict(list)
+    for side, origin in (("before", comparison.before), ("after", comparison.after)):
+        for result in origin.results:
+            sides[key_of(result), result.variant].append((side, result))
+    return samples_chart((names.of_row(row), sides[key_of(row), row.variant]) for row in rows)
 
 
 def _series(result: Result, side: str) -> str:
     return f"{result.variant}, {side}"
 
 
-def _named_results(comparison: Comparison) -> list[tuple[str, Result]]:
+def _named_results(comparison: Comparison) -> list[Named]:
     """A comparison that was read from a file has its rows, but no samples."""
     named = []
     for side, origin in (("before", comparison.before), ("after", comparison.after)):

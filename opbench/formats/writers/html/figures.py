@@ -1,21 +1,17 @@
-"""Plotly figures of ratios and of samples, and what all the figures share."""
+"""The charts that give each name a row: ratios, samples and bars."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ....report.model import Result
-from .page import Chart, Figure, Tone, label
+from ...views.grid import show_change
+from .parts import Chart, Figure, Tone
 
-COLOURS: dict[Tone | None, str] = {
-    "bad": "#c0392b",
-    "good": "#1e8449",
-    "unsure": "#b9770e",
-    None: "#566573",
-}
+Named = tuple[str, Result]  # It is the name of a line or a row, and a result on it.
 
-_RATIOS_A_FIGURE = 30
+MOST_BARS = 12
+_RATIOS_A_FIGURE = 20
 _MOST_SAMPLES = 32  # of one process: more would only make the file large
-_LONGEST_LABEL = 64
 
 
 class Ratio(NamedTuple):
@@ -30,81 +26,38 @@ def short(value: float) -> float:
     return float(f"{value:.4g}")
 
 
-def axis(title: str, **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, "automargin": True, "minorloglabels": "complete", **more}
-
-
-def rule_at(x: float) -> dict[str, Any]:
-    line = {"dash": "dot", "color": COLOURS[None], "width": 1}
-    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
-
-
-def ratio_chart(ratios: Sequence[Ratio], meaning: str, marks: Iterable[float]) -> Chart:
-    chart = Chart("Ratios", f"{meaning} Bars are intervals, and left is faster.")
-    rules = list(map(rule_at, marks))
+def ratio_chart(ratios: Sequence[Ratio], meaning: str, marks: Collection[float]) -> Chart:
+    chart = Chart("Changes", f"{meaning} Bars are intervals.")
     for start in range(0, len(ratios), _RATIOS_A_FIGURE):
         part = ratios[start : start + _RATIOS_A_FIGURE]
-        chart.figures[f"{start + 1} to {start + len(part)} of {len(ratios)}"] = _ratio_figure(
-            part, rules
-        )
+        title = f"{start + 1:,} to {start + len(part):,} of {len(ratios):,}"
+        figure = {"kind": "ratios", "ratios": list(map(_point, part)), "marks": sorted(marks)}
+        chart.figures[title if len(part) < len(ratios) else ""] = figure
     return chart
 
 
-def samples_chart(cases: Iterable[tuple[str, Iterable[tuple[str, Result]]]]) -> Chart:
-    chart = Chart("Samples", "One box for each process. Click a row of the table to see its case.")
+def samples_chart(cases: Iterable[tuple[str, Iterable[Named]]]) -> Chart:
+    chart = Chart("Samples", "The time of a call, with one box for each process.", is_linked=True)
     for title, named in cases:
-        if boxes := [_boxes(name, result) for name, result in named if result.samples]:
-            layout = {
-                "xaxis": axis("time per call (us)", type="log"),
-                "yaxis": axis("", type="category", autorange="reversed"),
-            }
-            height = 140 + 26 * sum(len(set(each["y"])) for each in boxes)
-            chart.figures[title] = {
-                "data": boxes,
-                "layout": layout | {"height": height, "showlegend": False},
-            }
+        rows = [(name, [_thinned(it.us) for it in own.samples if it.us]) for name, own in named]
+        if rows := [row for row in rows if row[1]]:
+            chart.figures[title] = {"kind": "samples", "samples": rows}
     return chart
 
 
-def _ratio_figure(ratios: Sequence[Ratio], rules: list[dict[str, Any]]) -> Figure:
-    traces = []
-    for tone, colour in COLOURS.items():
-        own = [(row, each) for row, each in enumerate(ratios) if each.tone == tone]
-        above = [short((each.high or each.ratio) - each.ratio) for _, each in own]
-        below = [short(each.ratio - (each.low or each.ratio)) for _, each in own]
-        trace = {
-            "mode": "markers",
-            "x": [short(each.ratio) for _, each in own],
-            "y": [row for row, _ in own],
-            "text": [label(each.name) for _, each in own],
-            "hoverinfo": "x+text",
-            "marker": {"color": colour, "size": 8},
-            "error_x": {"array": above, "arrayminus": below, "color": colour},
-        }
-        traces += [trace] if own else []
-    names = axis(
-        "", tickvals=list(range(len(ratios))), ticktext=[label(_cut(each.name)) for each in ratios]
-    )
-    layout = {
-        "xaxis": axis("ratio of times", type="log"),
-        "yaxis": names | {"range": [len(ratios) - 0.5, -0.5], "zeroline": False},
-        "shapes": rules,
-        "showlegend": False,
-        "height": 110 + 22 * len(ratios),
-    }
-    return {"data": traces, "layout": layout}
+def bars_figure(
+    names: Sequence[str],
+    times: Mapping[str, Sequence[float | None]],
+    tones: Sequence[Tone | None] | None = None,
+) -> Figure:
+    """Each entry of `times` is a series, with a time for each name."""
+    bars = [(series, [us and short(us) for us in own]) for series, own in times.items()]
+    return {"kind": "bars", "names": names, "bars": bars, "tones": tones}
 
 
-def _cut(name: str) -> str:
-    half = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}"
-
-
-def _boxes(name: str, result: Result) -> dict[str, Any]:
-    """page.js gives each of `x`'s lists its own entry of `y`."""
-    processes = [_thinned(process.us) for process in result.samples]
-    rows = [label(f"{name} {number}") for number in range(1, len(processes) + 1)]
-    return {"type": "box", "name": label(name), "x": processes, "y": rows}
+def _point(ratio: Ratio) -> dict[str, Any]:
+    point = ratio._asdict() | {"text": show_change(ratio.ratio)}
+    return {k: short(v) if isinstance(v, float) else v for k, v in point.items() if v}
 
 
 def _thinned(us: list[float]) -> list[float]:

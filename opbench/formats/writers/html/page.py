@@ -1,99 +1,61 @@
-"""What a page is made of, and its assembly.
+"""Assembles a page.
 
-Users' text reaches the page in two ways only: escaped here, or as JSON that page.js sets as text.
+Users' text reaches the page in two ways only: escaped here, or as JSON that scripts set as text.
 """
 
 import html
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from ....errors import import_extra
 from ....report.environment import Environment, flat, parts_of
 from ...views.grid import one_line
+from .parts import Banner, Chart, Finding, Findings, Grid, Line, Table
 
-Tone = Literal["good", "bad", "unsure"]
-Figure = dict[str, Any]  # plotly's: data and layout
-
-_FINDINGS_SHOWN = 8
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("elements", "rows", "tables", "labels", "axes", "figures", "charts", "page")
+_FINDINGS_SHOWN = 5
 _OFFLINE = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
 
 
-class Findings(NamedTuple):
-    heading: str
-    tone: Tone
-    items: Sequence[str]
-
-
-@dataclass
-class Grid:
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    numeric: Collection[int] = ()
-    tones: Sequence[Tone | None] = ()
-    # For each row, the label of the figure that a click on it brings up.
-    links: Sequence[str] = ()
-    footer: str = ""
-
-
-@dataclass
-class Chart:
-    """One figure at a time, of many: only that one is drawn."""
-
-    title: str
-    caption: str
-    figures: dict[str, Figure] = field(default_factory=dict)
-    texts: Sequence[str] = ()  # to show on hovering, by x
-
-
 def page(
-    title: str,
-    headline: str,
-    tone: Tone,
+    banner: Banner,
     findings: Sequence[Findings],
     sections: Sequence[Grid | Chart],
     environments: Mapping[str, Environment],
 ) -> str:
     plotly = import_extra("plotly.offline", "html").get_plotlyjs()
-    shown = [*sections, _environment_grid(environments)]
-    data = [
-        _as_data(each) for each in shown if (each.rows if isinstance(each, Grid) else each.figures)
-    ]
+    shown = list(filter(_has_content, [*sections, _environment_grid(environments)]))
     # With no "<" in it, no text can end the script element.
-    payload = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    style, script = (
-        Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js")
-    )
+    payload = json.dumps(shown, separators=(",", ":"), default=_as_data).replace("<", "\\u003c")
+    script = "".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{_OFFLINE}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{_text(title)}</title>
-<style>{style}</style>
+<title>{_text(banner.title)}</title>
+<style>{(_ASSETS / "page.css").read_text("utf-8")}</style>
 </head>
 <body>
-<header class="{tone}"><p>{_text(title)}</p><h1>{_text(headline)}</h1></header>
+<header class="{banner.tone}"><p>{_text(banner.title)}</p><h1>{_text(banner.headline)}</h1>
+{_paragraphs(banner.lines)}{_code(banner.command)}</header>
 <div id="findings">{"".join(_findings(each) for each in findings if each.items)}</div>
 <main><noscript>The tables and charts need JavaScript.</noscript></main>
 <script type="application/json" id="sections">{payload}</script>
 <script>{_in_ascii(plotly)}</script>
-<script>{_in_ascii(script)}</script>
+<script>"use strict";{{
+{_in_ascii(script)}}}</script>
 </body>
 </html>
 """
-
-
-def label(text: str) -> str:
-    """Escapes it for plotly, which reads some HTML in the text that it draws."""
-    return html.escape(one_line(text), quote=False)
 
 
 def _text(text: str) -> str:
@@ -105,8 +67,24 @@ def _in_ascii(script: str) -> str:
     return re.sub(r"[^\x00-\x7f]", lambda found: json.dumps(found[0])[1:-1], script)
 
 
+def _paragraphs(texts: Sequence[str]) -> str:
+    return "".join(f"<p>{_text(text)}</p>" for text in texts)
+
+
+def _code(command: str | None) -> str:
+    """A quoted statement in it may have several lines."""
+    lines = "\n".join(map(_text, (command or "").split("\n")))
+    return f'<code class="command">{lines}</code>' if lines else ""
+
+
+def _finding(finding: Finding) -> str:
+    name = f"<b>{_text(finding.name)}</b>: " if finding.name else ""
+    more = _paragraphs(finding.remarks) + _code(finding.command)
+    return f"<li>{name}{_text(finding.text)}{more}</li>"
+
+
 def _findings(findings: Findings) -> str:
-    items = [f"<li>{_text(item)}</li>" for item in findings.items]
+    items = list(map(_finding, findings.items))
     first, rest = "".join(items[:_FINDINGS_SHOWN]), items[_FINDINGS_SHOWN:]
     more = f"<details><summary>{len(rest):,} more</summary><ul>{''.join(rest)}</ul></details>"
     more = more if rest else ""
@@ -117,8 +95,8 @@ def _findings(findings: Findings) -> str:
 def _environment_grid(environments: Mapping[str, Environment]) -> Grid:
     facts = [dict(flat(_with_machines_named(each))) for each in environments.values()]
     names = dict.fromkeys(name for each in facts for name in each)
-    rows = [[name, *(str(each.get(name, "-")) for each in facts)] for name in names]
-    return Grid("Environment", ["fact", *environments], rows)
+    rows = [Line([name, *(str(each.get(name, "-")) for each in facts)]) for name in names]
+    return Grid("Environment", [Table(["fact", *environments], rows)])
 
 
 def _with_machines_named(environment: Environment) -> dict[str, object]:
@@ -131,7 +109,15 @@ def _with_machines_named(environment: Environment) -> dict[str, object]:
     return kept
 
 
-def _as_data(section: Grid | Chart) -> dict[str, Any]:
+def _has_content(section: Grid | Chart) -> bool:
     if isinstance(section, Chart):
-        return vars(section) | {"figures": list(section.figures.items())}
-    return vars(section) | {"numeric": list(section.numeric)}
+        return bool(section.figures)
+    return any(table.rows for table in section.tables)
+
+
+def _as_data(part: object) -> Any:
+    if isinstance(part, Chart):  # JavaScript would reorder an object's keys that are numbers.
+        return vars(part) | {"figures": list(part.figures.items())}
+    if isinstance(part, Line):  # There may be many thousands, so empty fields are left out.
+        return {name: value for name, value in vars(part).items() if value}
+    return vars(part) if is_dataclass(part) else list(part)  # type: ignore[call-overload]

@@ -1,69 +1,133 @@
 """The page of a profile."""
 
 from ....model_parts import REPLACED, WHOLE_MODEL
-from ....report.profile import Profile
-from ...views.grid import show_time
-from ...views.profile_tables import operator_of, tables
-from .figures import axis, short
-from .page import Chart, Grid, Tone, label, page
-from .report import failures_in, notes_in, ratios_in, result_charts, slower_and_faster
-
-_OPERATORS_DRAWN = 12
+from ....report.model import FAILURES
+from ....report.profile import Profile, VariantProfile
+from ...views import profile_tables
+from ...views.grid import show_change, show_interval, show_time
+from ...views.profile_gains import Gain, gains, headlines
+from .figures import MOST_BARS, bars_figure, samples_chart
+from .page import page
+from .parts import Banner, Chart, Finding, Findings, Grid, Line, Table, Tone, notes
 
 
 def write_profile(profile: Profile) -> str:
-    failed, ratios = failures_in(profile), ratios_in(profile)
-    findings = [failed, *slower_and_faster(ratios), notes_in(profile)]
-    grids = [
-        Grid(t.title, t.headings, t.rows, range(1, len(t.headings)), footer=t.footer)
-        for t in tables(profile)
+    by_variant = [own for own in gains(profile).values() if own]
+    parts = [gain for own in by_variant for gain in own if gain.part not in (WHOLE_MODEL, REPLACED)]
+    failed = [
+        Finding(f"{_part_of(each.params)} [{each.variant}]", f"{each.status}: {each.reason}")
+        for each in profile.results
+        if each.status in FAILURES
     ]
-    whole, summaries = grids[: len(profile.profiles)], grids[len(profile.profiles) :]
+    findings = [
+        Findings("Wrong or failed", "bad", failed),
+        Findings("Slower", "bad", [_finding(it) for it in parts if _tone(it) == "bad"]),
+        Findings("Faster", "good", [_finding(it) for it in parts if _tone(it) == "good"]),
+        notes(_notes(profile)),
+    ]
+    tables = list(profile_tables.tables(profile, folds=False))
+    samples = _samples(profile)
     sections: list[Grid | Chart] = [
-        *summaries[::-1],
-        _operator_chart(profile),
-        *result_charts(profile, ratios),
-        *whole,
+        *(_gain_grid(table, own, samples) for table, own in zip(tables, by_variant, strict=False)),
+        _gain_chart(by_variant),
+        _profiler_chart(profile.profiles),
+        *(_grid(table, list(map(Line, table.rows))) for table in tables[len(by_variant) :]),
+        samples,
     ]
-    is_model_slower = any(each.tone == "bad" and WHOLE_MODEL in each.name for each in ratios)
-    tone: Tone = "bad" if failed.items else "unsure" if is_model_slower else "good"
-    return page(
-        f"opbench profile {profile.model}",
-        _headline(profile),
-        tone,
-        findings,
-        sections,
-        {"value": profile.environment},
-    )
+    banner = _banner(profile, [own[0] for own in by_variant], has_failed=bool(failed))
+    return page(banner, findings, sections, {"value": profile.environment})
 
 
-def _headline(profile: Profile) -> str:
-    def times(part: str) -> str:
-        own = [each for each in profile.results if each.params.get("part") == part]
-        return ", ".join(f"{each.variant} {show_time(each.best_us)}" for each in own)
+def _banner(profile: Profile, wholes: list[Gain], has_failed: bool) -> Banner:
+    """It is green only if no variant makes the whole model slower, or may do so."""
+    tones = set(map(_tone, wholes))
+    is_unsure = "unsure" in tones or not profile.complete or not profile.results
+    tone: Tone = "bad" if has_failed or "bad" in tones else "unsure" if is_unsure else "good"
+    first, *others = headlines(profile) or [f"{profile.model} was not timed."]
+    if wholes and wholes[0].standing:
+        first, _, certainty = first.rpartition(". ")
+        others = [certainty, *others]
+    return Banner(f"opbench profile {profile.model}", first, tone, others)
 
-    return "; ".join(
-        f"{part.capitalize()}: {times(part)}" for part in (WHOLE_MODEL, REPLACED) if times(part)
-    )
+
+def _tone(gain: Gain) -> Tone:
+    return "unsure" if gain.doubt else "good" if gain.saved_us > 0 else "bad"
 
 
-def _operator_chart(profile: Profile) -> Chart:
-    traces = []
-    for each in profile.profiles:
-        rows = each.operators[:_OPERATORS_DRAWN]
-        names = [label(operator_of(row)) for row in rows]
-        traces.append(
-            {
-                "type": "bar",
-                "name": label(each.variant),
-                "x": names,
-                "y": [short(row.self_us / 1000) for row in rows],
-            }
+def _part_of(params: dict[str, object]) -> str:
+    return str(params.get("part"))
+
+
+def _name(gain: Gain) -> str:
+    return f"{gain.part} [{gain.result.variant}]"
+
+
+def _finding(gain: Gain) -> Finding:
+    change = show_change(gain.standing and gain.standing.ratio)
+    effect = f"{'saves' if gain.saved_us > 0 else 'costs'} {show_time(abs(gain.saved_us))}"
+    return Finding(_name(gain), f"{change} than {gain.baseline.variant}, which {effect}")
+
+
+def _notes(profile: Profile) -> list[str]:
+    warnings = [
+        f"{_part_of(each.params)} [{each.variant}]: {warning.text}"
+        for each in profile.results
+        for warning in each.warnings
+    ]
+    return [*([] if profile.complete else ["The run did not finish."]), *profile.notes, *warnings]
+
+
+def _grid(table: profile_tables.Table, lines: list[Line], caption: str = "") -> Grid:
+    numeric = range(1, len(table.headings))
+    return Grid(table.title, [Table(table.headings, lines, numeric, footer=table.footer)], caption)
+
+
+def _gain_grid(table: profile_tables.Table, own: list[Gain], samples: Chart) -> Grid:
+    lines = [
+        Line(
+            cells,
+            _name(gain),
+            tone=_tone(gain),
+            details=[_certainty(gain)] if gain.standing else [],
+            link=gain.part if gain.part in samples.figures else None,
         )
-    layout = {
-        "xaxis": axis("", type="category", categoryorder="total descending"),
-        "yaxis": axis("self CPU time (ms)"),
-        "showlegend": True,
-    }
-    figures = {"largest operators": {"data": traces, "layout": layout}} if traces else {}
-    return Chart("Where the time goes", "Under the profiler, which adds to every call.", figures)
+        for cells, gain in zip(table.rows, own, strict=True)
+    ]
+    return _grid(table, lines, "Open a row for its interval and its samples.")
+
+
+def _certainty(gain: Gain) -> str:
+    if gain.doubt or not gain.standing:
+        return f"This is inconclusive: {gain.doubt}."
+    return f"The interval is {show_interval(gain.standing.low, gain.standing.high)}."
+
+
+def _samples(profile: Profile) -> Chart:
+    parts = dict.fromkeys(_part_of(each.params) for each in profile.results)
+    return samples_chart(
+        (part, [(it.variant, it) for it in profile.results if _part_of(it.params) == part])
+        for part in parts
+    )
+
+
+def _gain_chart(by_variant: list[list[Gain]]) -> Chart:
+    chart = Chart("Time of each part", "The best time of all its calls, without the profiler.")
+    for own in by_variant:
+        if parts := [it for it in own if it.standing and it.part not in (WHOLE_MODEL, REPLACED)]:
+            baseline, variant = own[0].baseline.variant, own[0].result.variant
+            times = {
+                baseline: [it.baseline.best_us or 0 for it in parts],
+                variant: [it.result.best_us or 0 for it in parts],
+            }
+            figure = bars_figure([it.part for it in parts], times)
+            chart.figures[f"{variant} against {baseline}"] = figure
+    return chart
+
+
+def _profiler_chart(profiles: list[VariantProfile]) -> Chart:
+    """The profiler flatters a variant that makes fewer calls, so two are never drawn together."""
+    chart = Chart("Where the time goes", "Self time under the profiler, which adds to every call.")
+    if len(profiles) == 1 and (rows := profiles[0].operators[:MOST_BARS]):
+        times = {profiles[0].variant: [row.self_us for row in rows]}
+        chart.figures[""] = bars_figure([row.name for row in rows], times)
+    return chart

@@ -1,113 +1,121 @@
 """The page of a run."""
 
-from collections.abc import Iterator
-
-from ....analysis.best_samples import estimate
-from ....analysis.intervals import verdict_of
 from ....analysis.stability import instability
 from ....report.model import FAILURES, Report, Result
+from ....report.recorded import Recording, recordings_in, total_us
 from ....report.rows import by_case
-from ....report.speedups import is_torchs
-from ....suite.benchmark import REFERENCE
-from ....thresholds import COMPARE_THRESHOLD, parse_threshold
-from ...views import summary
-from ...views.grid import show_factor
-from .figures import Ratio, ratio_chart, samples_chart
-from .page import Chart, Findings, Grid, Tone, page
-from .sizes import size_chart
-
-_THRESHOLD = parse_threshold(COMPARE_THRESHOLD)
-_TONES: dict[str, Tone] = {"slower": "bad", "faster": "good", "inconclusive": "unsure"}
+from ...views.calls import coverage
+from ...views.grid import counted, show_change, show_interval, show_time
+from ...views.run_tables import report_blocks
+from ...views.standings import Standing, standings
+from ...views.summary import remarks_on
+from .figures import MOST_BARS, Ratio, bars_figure, ratio_chart, samples_chart
+from .grids import tables_in
+from .names import Names
+from .page import page
+from .parts import TONES, Banner, Chart, Finding, Findings, Grid, Line, Tone, notes
+from .sweeps import sweep_chart
 
 
 def write_report(report: Report) -> str:
-    ratios = ratios_in(report)
-    failed, (slower, faster) = failures_in(report), slower_and_faster(ratios)
+    names, judged = Names(report.results), standings(report)
+    recordings = recordings_in(report.results)
+    failed = [
+        Finding(names.of_row(each), f"{each.status}: {each.reason}")
+        for each in report.results
+        if each.status in FAILURES
+    ]
+    slower = [_finding(each, names) for each in judged if each.verdict == "slower"]
+    faster = [_finding(each, names) for each in judged[::-1] if each.verdict == "faster"]
+    warnings = [Finding(names.of_row(it), own.text) for it in report.results for own in it.warnings]
+    findings = [
+        Findings("Wrong or failed", "bad", failed),
+        Findings("Slower", "bad", slower),
+        Findings("Faster", "good", faster),
+        Findings("Warnings", "unsure", warnings),
+        notes([*([] if report.complete else ["The run did not finish."]), *report.notes]),
+    ]
+    cases = by_case(report.results)
+    samples = samples_chart(
+        (names.of_case(case[0]), [(it.variant, it) for it in case]) for case in cases
+    )
+    sections: list[Grid | Chart] = [
+        _grid(report, judged, names, samples),
+        _call_chart(recordings, names),
+        sweep_chart((result.variant, result) for result in report.results),
+        _ratio_chart(report, judged, names),
+        samples,
+    ]
+    banner = _banner(report, len(failed), len(slower), len(faster))
+    banner = banner._replace(lines=list(map(coverage, recordings)))
+    return page(banner, findings, sections, {"value": report.environment})
+
+
+def _banner(report: Report, failed: int, slower: int, faster: int) -> Banner:
+    unstable = sum(bool(instability(result)) for result in report.results)
     counts = {
-        "failed": len(failed.items),
-        "slower than their baseline": len(slower.items),
-        "faster than their baseline" if not slower.items else "faster": len(faster.items),
-        "unstable": sum(bool(instability(result)) for result in report.results),
+        "failed": failed,
+        "slower than the baseline": slower,
+        "faster" if slower else "faster than the baseline": faster,
+        "unstable": unstable,
     }
     measured = sum(result.status == "ok" for result in report.results)
-    tally = [
-        f"{measured:,} results measured",
-        *(f"{n:,} {word}" for word, n in counts.items() if n),
-    ]
-    findings = [failed, slower, faster, notes_in(report)]
-    sections: list[Grid | Chart] = [
-        _grid(report),
-        size_chart((result.variant, result) for result in report.results),
-        *result_charts(report, ratios),
-    ]
-    is_fine = report.complete and measured and not slower.items and not counts["unstable"]
-    tone: Tone = "bad" if failed.items else "good" if is_fine else "unsure"
-    return page(
-        "opbench run", ", ".join(tally), tone, findings, sections, {"value": report.environment}
+    tally = [f"{count:,} {word}" for word, count in counts.items() if count]
+    is_fine = report.complete and measured and not slower and not unstable
+    tone: Tone = "bad" if failed else "good" if is_fine else "unsure"
+    return Banner(
+        "opbench run", ", ".join([f"{counted(measured, 'result')} measured", *tally]), tone
     )
 
 
-def failures_in(report: Report) -> Findings:
-    failed = [each for each in report.results if each.status in FAILURES]
-    lines = [f"{summary.case_title(r)} [{r.variant}]: {r.status}: {r.reason}" for r in failed]
-    return Findings("Wrong or failed", "bad", lines)
+def _against(standing: Standing) -> str:
+    change = show_change(standing.ratio)
+    return f"{change} {'as' if change == 'as fast' else 'than'} {standing.baseline.variant}"
 
 
-def slower_and_faster(ratios: list[Ratio]) -> tuple[Findings, Findings]:
-    """Each list has its largest change first."""
-    slower = [f"{r.name}: {show_factor(r.ratio)} the time" for r in ratios if r.tone == "bad"]
-    faster = [f"{r.name}: {show_factor(1 / r.ratio)} as fast" for r in ratios if r.tone == "good"]
-    return Findings("Slower", "bad", slower), Findings("Faster", "good", faster[::-1])
+def _finding(standing: Standing, names: Names) -> Finding:
+    times = f"{show_time(standing.result.best_us)} against {show_time(standing.baseline.best_us)}"
+    return Finding(names.of_row(standing.result), f"{_against(standing)} ({times})")
 
 
-def notes_in(report: Report) -> Findings:
-    unfinished = [] if report.complete else ["The run did not finish."]
-    return Findings(
-        "Notes", "unsure", unfinished + report.notes + summary.warning_lines(report.results)
-    )
+def _grid(report: Report, judged: list[Standing], names: Names, samples: Chart) -> Grid:
+    standing_of = {id(each.result): each for each in judged}
 
-
-def ratios_in(report: Report) -> list[Ratio]:
-    """The slowest first."""
-    ratios = (ratio for case in by_case(report.results) for ratio in _ratios(case, report.baseline))
-    return sorted(ratios, key=lambda each: -each.ratio)
-
-
-def result_charts(report: Report, ratios: list[Ratio]) -> list[Chart]:
-    cases = by_case(report.results)
-    whose = "the baseline's" if report.baseline else "torch's, or else the reference's"
-    return [
-        ratio_chart(ratios, f"Each variant's best time over {whose}.", [1]),
-        samples_chart(
-            (summary.case_title(case[0]), [(r.variant, r) for r in case]) for case in cases
-        ),
-    ]
-
-
-def _ratios(case: list[Result], chosen: str | None) -> Iterator[Ratio]:
-    timed = [result for result in case if result.status == "ok" and result.best_us]
-    torchs = [result for result in timed if is_torchs(result.variant)]
-    baselines = torchs or [result for result in timed if result.variant == REFERENCE]
-    if chosen:
-        baselines = [result for result in timed if result.variant == chosen]
-    if not baselines:
-        return
-    baseline = min(baselines, key=lambda result: result.best_us or 0)
-    for result in timed:
-        if (result.variant == REFERENCE and not chosen) or any(
-            result is each for each in baselines
-        ):
-            continue
-        name = f"{summary.case_title(result)} [{result.variant} against {baseline.variant}]"
-        if found := estimate(baseline.samples, result.samples):
-            tone = _TONES.get(verdict_of(found[2], _THRESHOLD)[0])
-            is_stable = not (instability(baseline) or instability(result))
-            yield Ratio(name, *found[2], tone if is_stable else "unsure")
+    def describe(result: Result) -> Line:
+        standing, case = standing_of.get(id(result)), names.of_case(result)
+        line = Line([], names.of_row(result), result.name, remarks=remarks_on(result))
+        line.link = case if case in samples.figures else None
+        if result.status in FAILURES:
+            line.verdict, line.tone, line.trace = "failed", "bad", result.detail
+        elif standing:
+            interval = show_interval(standing.low, standing.high)
+            line.verdict = standing.verdict
+            line.details = [f"It is {_against(standing)} ({interval})."] if standing.low else []
         else:
-            yield Ratio(name, (result.best_us or 1) / (baseline.best_us or 1), None, None, "unsure")
+            line.verdict = "skipped" if result.status == "skipped" else "not compared"
+        return line
+
+    tables = list(tables_in(report_blocks(report), describe))
+    has_rivals = any(line.fastest for table in tables for line in table.rows)
+    caption = "Open a row for its samples."
+    caption += " A star marks the fastest variant of a case." if has_rivals else ""
+    return Grid("Results", tables, caption)
 
 
-def _grid(report: Report) -> Grid:
-    headings, rows, numeric, results = summary.cells_of(report)
-    tones: list[Tone | None] = ["bad" if each.status in FAILURES else None for each in results]
-    return Grid("Results", headings, rows, numeric, tones, [row[0] for row in rows])
+def _ratio_chart(report: Report, judged: list[Standing], names: Names) -> Chart:
+    ratios = [
+        Ratio(names.of_row(it.result), it.ratio, it.low, it.high, TONES.get(it.verdict))
+        for it in judged
+    ]
+    whose = f"that of {report.baseline}" if report.baseline else "torch's, or else the reference's"
+    return ratio_chart(ratios, f"Each variant's best time against {whose}.", [1])
+
+
+def _call_chart(recordings: list[Recording], names: Names) -> Chart:
+    chart = Chart("Where the time goes", "The largest calls, by count times best time.")
+    for number, recording in enumerate(recordings, 1):
+        if calls := [call for call in recording.calls if total_us(call)][:MOST_BARS]:
+            times = {"": [total_us(call) or 0 for call in calls]}
+            title = f"Table {number} of the recorded calls" if len(recordings) > 1 else ""
+            chart.figures[title] = bars_figure(list(map(names.of_row, calls)), times)
+    return chart
