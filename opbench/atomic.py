@@ -43,7 +43,8 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from None
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -5,6 +5,9 @@ import importlib
 from collections.abc import Iterable
 from typing import Any
 
+_LEAST_LIKENESS = 0.65
+_MOST_NAMES = 8
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message says what and where."""
@@ -15,16 +18,28 @@ class Unfinished(RuntimeError):
 
 
 def unknown(noun: str, given: str, valid: Iterable[str]) -> str:
-    """A message that names the nearest valid name, and all of them if they are few."""
-    by_lower_case = {name.lower(): name for name in valid}
+    """A message that names the valid name that is alike, if any, and all of them if few."""
+    names = list(dict.fromkeys(valid))
     message = f"unknown {noun} {given[:80]!r}"
-    if not by_lower_case:
+    if not names:
         return f"{message}; there are none"
-    (nearest,) = difflib.get_close_matches(given[:80].lower(), by_lower_case, n=1, cutoff=0)
-    message += f"; did you mean {by_lower_case[nearest]!r}?"
-    if 1 < len(by_lower_case) <= 8:
-        message += f" (one of: {', '.join(by_lower_case.values())})"
+    alike = nearest(given, names)
+    message += f"; did you mean {alike!r}?" if alike else ""
+    if len(names) <= _MOST_NAMES and [alike] != names:
+        message += f" (one of: {', '.join(names)})"
     return message
+
+
+def nearest(given: str, names: Iterable[str]) -> str | None:
+    """The name that `given` is a misspelling or a part of."""
+    # The dashes that all flags have would make any two look alike.
+    by_stem, stem = (
+        {name.lower().lstrip("-"): name for name in names},
+        given[:80].lower().lstrip("-"),
+    )
+    longer = sorted((each for each in by_stem if len(stem) > 2 and stem in each), key=len)
+    found = difflib.get_close_matches(stem, by_stem, n=1, cutoff=_LEAST_LIKENESS) or longer
+    return by_stem[found[0]] if found else None
 
 
 def import_extra(module: str, extra: str) -> Any:

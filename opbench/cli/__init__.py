@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from .. import __version__, exit_codes
-from ..errors import InputError, Unfinished, unknown
+from ..errors import InputError, Unfinished
 from .compare import compare_command
 from .console import tell
 from .doctor import doctor_command
@@ -23,6 +23,7 @@ from .record import record_command
 from .run import run_command
 from .show import show_command
 from .timeit import timeit_command
+from .usage import unknown_flag
 
 
 @click.group(
@@ -66,13 +67,18 @@ def _interrupt(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
+def _follows_an_interrupt(error: BaseException | None) -> bool:
+    """An interrupted import or class definition raises an error of its own."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def _exit_code(arguments: Sequence[str]) -> int:
     try:
         return int(cli(arguments, prog_name="opbench", standalone_mode=False) or exit_codes.OK)
     except click.NoSuchOption as error:
-        options = error.ctx.command.get_params(error.ctx) if error.ctx else []
-        flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
-        tell(f"error: {unknown('flag', error.option_name, flags)}")
+        tell(f"error: {unknown_flag(error, cli)}")
     except click.ClickException as error:
         error.show()
     except InputError as error:
@@ -83,7 +89,13 @@ def _exit_code(arguments: Sequence[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         tell("interrupted")
         return exit_codes.INTERRUPTED
-    except Exception:  # Python's own exit code for this, 1, would read as a regression
+    except MemoryError:
+        tell("error: out of memory")
+        return exit_codes.UNDECIDED
+    except Exception as error:  # Python's own exit code for this, 1, would read as a regression
+        if _follows_an_interrupt(error):
+            tell("interrupted")
+            return exit_codes.INTERRUPTED
         traceback.print_exc()
         tell("error: this is a bug in opbench")
         return exit_codes.UNDECIDED

@@ -81,9 +81,11 @@ def profile_command(
             for line in _write_config(emit_config, model, source, profiling.outline):
                 listener.note(line)
         profile = profiling.measure(names)
-    if output in files:
-        write_text(output, render(profile, "json"))
-    emit(render(profile, format_name))
+    try:
+        if output in files:
+            write_text(output, render(profile, "json"))
+    finally:
+        emit(render(profile, format_name))
     for each in profile.results:
         if each.status in FAILURES:
             tell(f"{each.status}: {each.name} [{each.variant}]: {each.reason}")

@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from .. import exit_codes
-from ..cli import main
-from ..cli.console import tell
+from ..__main__ import main
 
 USAGE = "usage: python -m opbench.compat MODULE [flags of `opbench run`]"
 
@@ -26,6 +25,7 @@ if __name__ == "__main__":
         print(USAGE, end="\n\n", flush=True)
         main(["run", "--help"])
     if module.startswith("-") or not (file := file_of(module)):
-        tell(USAGE if module.startswith("-") else f"error: no module named {module!r} here")
+        message = USAGE if module.startswith("-") else f"error: no module named {module!r} here"
+        print(message, file=sys.stderr)
         sys.exit(exit_codes.BAD_INPUT)
     main(["run", str(file), *sys.argv[2:]])

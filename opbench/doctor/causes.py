@@ -1,9 +1,19 @@
 """Settings that make timings noisy, each with its remedy."""
 
+import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..measure.machine import read_setting
+
+_NAMES_OF_THE_MACHINE = (
+    *("sys/class/dmi/id/sys_vendor", "sys/class/dmi/id/product_name", "sys/hypervisor/type"),
+    *("proc/device-tree/compatible", "proc/device-tree/hypervisor/compatible"),
+)
+_HYPERVISORS = (
+    *("virt", "kvm", "qemu", "xen", "vmware", "parallels", "hypervisor", "openstack"),
+    *("amazon ec2", "google compute engine", "alibaba cloud"),
+)
 
 
 class Finding(NamedTuple):
@@ -78,7 +88,21 @@ def _load(busy_cpus: float) -> Finding:
 
 
 def _hypervisor(root: Path) -> Finding:
-    if " hypervisor" not in (read_setting(root / "proc/cpuinfo") or ""):
+    """Only x86 has a flag for it. Elsewhere, the lack of other signs proves nothing."""
+    cpu = read_setting(root / "proc/cpuinfo") or ""
+    has_flags = re.search(r"^flags\s*:", cpu, re.MULTILINE)
+    if " hypervisor" in cpu or (not has_flags and _has_signs_of_a_guest(root)):
+        found = "other guests may share its cores and caches unseen"
+        remedy = "use gate, not compare; or a dedicated host"
+        return Finding("virtual machine", "noisy", found, remedy)
+    if has_flags:
         return Finding("virtual machine", "fine", "no sign of one")
-    found = "other guests may share its cores and caches unseen"
-    return Finding("virtual machine", "noisy", found, "use gate, not compare; or a dedicated host")
+    return Finding("virtual machine", "unknown", "no sign of one, but this CPU would not tell")
+
+
+def _has_signs_of_a_guest(root: Path) -> bool:
+    names = " ".join(read_setting(root / file) or "" for file in _NAMES_OF_THE_MACHINE).lower()
+    if "metal" in names:  # Clouds name their whole machines so, as in c7g.metal.
+        return False
+    has_virtual_devices = any(root.glob("sys/bus/virtio/devices/*"))
+    return has_virtual_devices or any(word in names for word in _HYPERVISORS)

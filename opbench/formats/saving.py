@@ -27,7 +27,12 @@ class ReportFile:
         self._spooled = 0  # bytes of whole results; an interrupted write may have added more
         self._header = Report()
         self._next_save = 0.0
-        self.is_saved = False
+        self._has_saved = False
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the file holds some of this report now. It may have been deleted since."""
+        return self._has_saved and self.target is not None and os.path.exists(self.target)
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +59,11 @@ class ReportFile:
                     self._save()
             raise
         header.complete = True
-        self._save()
+        try:
+            self._save()
+        except InputError:
+            header.complete = False  # The file still holds an earlier state, if any.
+            raise
 
     def chunks(self) -> Iterator[bytes]:
         """The JSON of the report so far."""
@@ -80,8 +89,10 @@ class ReportFile:
         if self.target is None:
             return
         start = time.monotonic()
+        with suppress(OSError):  # The folder may have been cleared away during a long run.
+            self.target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(self.target) as stream:
             stream.writelines(self.chunks())
-        self.is_saved = True
+        self._has_saved = True
         if self._spooled > 2**20:
             self._next_save = start + (time.monotonic() - start) / _MOST_TIME_SAVING

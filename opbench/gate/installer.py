@@ -3,11 +3,11 @@
 import importlib.util
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from ..errors import InputError
 from ..git import without_git_variables
 
 _PIP_INSTALL = ("install", "--disable-pip-version-check")
+# Its input ends when this process does. It asks first, because ninja gives each compiler a group
+# of its own, and stops those only if it is asked to end.
+_WATCHER = "trap '' TERM HUP; read done || { kill -TERM 0; sleep 1; kill -KILL 0; }"
 
 
 class Outcome(NamedTuple):
@@ -66,21 +69,33 @@ class Installer:
         raise InputError(f"{sys.executable} has no pip; install pip, or put uv on the PATH")
 
     def _run(self, command: list[str]) -> Outcome:
-        with subprocess.Popen(
-            command,
-            cwd=self._scratch,
-            env=self._variables | {"PATH": os.pathsep.join(self._search_path)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            process_group=0,
-        ) as process:
-            try:
-                log = process.communicate()[0]
-            except BaseException:
-                os.killpg(process.pid, signal.SIGKILL)  # This stops its compilers too.
-                raise
-        return Outcome(process.returncode == 0, log.decode(errors="replace"))
+        with _watched_group() as group:
+            done = subprocess.run(
+                command,
+                cwd=self._scratch,
+                env=self._variables | {"PATH": os.pathsep.join(self._search_path)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                process_group=group,
+                check=False,
+            )
+        return Outcome(done.returncode == 0, done.stdout.decode(errors="replace"))
+
+
+@contextmanager
+def _watched_group() -> Iterator[int]:
+    """A process group that is stopped if the block raises, or this process is killed."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHER],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": os.defpath},
+        process_group=0,
+    ) as watcher:
+        yield watcher.pid
+        watcher.communicate(b"done\n")
 
 
 def _bundled_pip() -> Path | None:

@@ -41,7 +41,13 @@ def read_configs(
 
 
 def _yaml_files(folder: Path) -> list[Path]:
-    files = sorted(folder.iterdir())
+    try:
+        files = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(
+            f"cannot read the benchmarks' cases from {folder}: {error.strerror}; "
+            "put the folder there, or name the cases with --config"
+        ) from None
     return [file for file in files if file.suffix in _SUFFIXES and not file.name.startswith(".")]
 
 

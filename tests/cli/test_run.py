@@ -68,6 +68,9 @@ def test_nothing_measured_is_no_success():
     ("arguments", "message"),
     [
         (["run", "--operater", "A"], "did you mean '--operators'"),
+        (["run", "--python", "x"], "use `opbench gate --base python:PATH"),
+        (["run", "--base", "x"], "it is for `opbench timeit`, `gate`"),
+        (["run", "--colour"], "'--colour'; --help lists the flags"),
         (["run", "--format", "tabel"], "did you mean 'table'"),
         (["run", "--threads", "many"], "takes counts, such as 1,2,4"),
         (["run", "Softmax"], "for a name, use --operators"),

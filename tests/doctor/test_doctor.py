@@ -1,10 +1,12 @@
 import os
 from pathlib import Path
 
+import pytest
 from commands import opbench, write
 
 from opbench.doctor.causes import find_causes
 
+DMI = "sys/class/dmi/id"
 CPU = "sys/devices/system/cpu"
 
 
@@ -38,8 +40,25 @@ def test_a_quiet_machine():
         f"{CPU}/cpufreq/boost": "0",
         f"{CPU}/cpu0/topology/thread_siblings_list": "0",
         "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1",
+        "proc/cpuinfo": "flags\t: fpu",
     }
     assert {each.state for each in states(0, files).values()} == {"fine"}
+
+
+@pytest.mark.parametrize(
+    ("signs", "state"),
+    [
+        ({f"{DMI}/sys_vendor": "Amazon EC2", f"{DMI}/product_name": "c7g.large"}, "noisy"),
+        ({f"{DMI}/sys_vendor": "Amazon EC2", f"{DMI}/product_name": "c7g.metal"}, "unknown"),
+        ({f"{DMI}/product_name": "Virtual Machine"}, "noisy"),
+        ({"proc/device-tree/compatible": "linux,dummy-virt\0"}, "noisy"),
+        ({"sys/bus/virtio/devices/virtio0/device": "0x0002"}, "noisy"),
+        ({}, "unknown"),
+    ],
+)
+def test_an_arm_machine_is_never_taken_for_bare_metal(signs, state):
+    files = {"proc/cpuinfo": "Features\t: fp asimd", **signs}
+    assert states(0, files)["virtual machine"].state == state
 
 
 def test_the_command_reports_and_writes_nothing():

@@ -260,3 +260,65 @@ def test_a_name_that_two_benchmarks_share_is_not_judged_against_a_log():
         for v in ("torch", "torch#2")
     ]
     assert opbench.compare("f", write_report("new.json", twins)).rows[0].verdict == "inconclusive"
+
+
+def google(*extra_lines, time="2.5e+00"):
+    own = ['"name": "BM_nan"', '"threads": 1', f'"real_time": {time}', '"time_unit": "us"']
+    first = ",\n".join([*own, *extra_lines])
+    second = '{"name": "b", "real_time": 7, "time_unit": "us"}'
+    return f'{{\n"context": {{}},\n"benchmarks": [{{\n{first}\n}}, {second}]\n}}'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f'"{name}": 1.0e+00' for name in ("threads", "name", "real_time", "time_unit")),
+        *(f'"{name}": 1.0e+00' for name in ("skipped", "error_occurred", "aggregate_name")),
+        *(f'"rate": {it}' for it in ("-nan", "nan", "-inf", "-nan(ind)", "1.#INF00e+000", "NaN")),
+        r'"label": "C:\data "big""',
+    ],
+)
+def test_google_benchmarks_counters_and_labels_cannot_change_its_times(line):
+    assert times(load(google(line))) == [("BM_nan", "forward", 2.5), ("b", "forward", 7)]
+
+
+def test_a_google_benchmark_time_that_is_no_number_costs_only_its_case():
+    assert [each.status for each in load(google(time="-nan")).results] == ["error", "ok"]
+
+
+def test_two_times_among_google_benchmarks_own_fields_are_refused():
+    with pytest.raises(opbench.InputError, match="'real_time' appears twice"):
+        load(google(time='1, "real_time": 2'))
+
+
+def as_rendered_markdown(line):
+    return f'<h1 dir="auto">{line[2:]}</h1>' if line.startswith("# ") else f"<p>{line}</p>"
+
+
+@pytest.mark.parametrize(
+    ("of_line", "between"),
+    [
+        (as_rendered_markdown, "\n"),
+        (as_rendered_markdown, ""),
+        (lambda it: as_rendered_markdown(it.replace("_size(2,3)_", "<em>size(2,3)</em>")), "\n"),
+        (lambda it: f'<tr><td>7</td><td><span class="c">{it}</span></td></tr>', ""),
+        (lambda it: it.replace(" ", "&nbsp;").replace("(", "&#40;"), "<br/>"),
+    ],
+)
+def test_a_log_saved_from_a_web_page(of_line, between):
+    body = between.join(map(of_line, LOG.splitlines()))
+    script = "<script>x = 'Name: a_b\nForward Execution Time (us) : 1.000'</script>"
+    assert rows(load(f"<!DOCTYPE html><html>{script}<body>{body}</body></html>")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("<h1>Name: neg_M4</h1>", "neg_M4"),
+        ("> <h1>Name: neg_f&lt;built-in&gt;</h1>", "neg_f<built-in>"),
+        ("<pre># Name: neg_f<built-inNeg>", "neg_f<built-inNeg>"),
+        ("# Name: neg_s<b>&amp;</b>", "neg_s<b>&amp;</b>"),
+    ],
+)
+def test_markup_is_told_from_a_names_own_brackets(written, name):
+    assert load(f"{written}\nForward Execution Time (us) : 1.500\n").results[0].name == name

@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from . import (
     opbench_json,
     pytest_benchmark,
 )
-from .files import read_bytes
+from .files import TOO_LARGE, read_bytes
 from .imported import Occurrence, parse_occurrence, report_of
 from .json_text import parse_json
+from .web_page import without_markup
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|$))')
 _FENCED = re.compile(r"\s*```\w*[ \r]*(\n.*)```\s*", re.DOTALL)
@@ -42,7 +44,14 @@ def load(path: str | os.PathLike[str], *, occurrence: str | int | None = None) -
 
 
 def load_any(path: Path, occurrence: str | int | None = None) -> Report | Comparison:
-    wanted, data = parse_occurrence(occurrence), read_bytes(path)
+    with suppress(MemoryError):
+        return _loaded(path, parse_occurrence(occurrence))
+    # By now the traceback has let go of what was read, so there is room for a message.
+    raise InputError(f"{path}: {TOO_LARGE}")
+
+
+def _loaded(path: Path, wanted: Occurrence) -> Report | Comparison:
+    data = read_bytes(path)
     # A log may hold any bytes between its own lines.
     text = decode(data, path, errors="replace")
     if "\ufffd" in text and _LOOKS_LIKE_JSON.match(text):
@@ -61,10 +70,11 @@ def load_any(path: Path, occurrence: str | int | None = None) -> Report | Compar
 def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
     if not text or text.isspace():
         raise InputError("the file is empty")
+    text = text if _LOOKS_LIKE_JSON.match(text) else without_markup(text)
     fenced = _FENCED.fullmatch(text)
     if _LOOKS_LIKE_JSON.match(bare := fenced[1] if fenced else text):
         try:
-            data = parse_json(bare)
+            data = _json_in(bare)
         except InputError:
             if not op_bench_log.recognizes(text):  # a log may well start with a bracket
                 raise
@@ -74,6 +84,15 @@ def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
         if reader.recognizes(text):
             return report_of(reader.read(text), occurrence)
     raise InputError(_UNKNOWN)
+
+
+def _json_in(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except InputError:
+        if google_benchmark.recognizes(data := google_benchmark.parse_leniently(text)):
+            return data
+        raise
 
 
 def _from_json(data: Any, occurrence: Occurrence) -> Report | Comparison:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...errors import InputError
 
 MOST_MIB = 128
+TOO_LARGE = "it is too large for the memory that is free here"
 
 _GZIP = b"\x1f\x8b"
 _OWN_FORMAT = b'"format": "opbench-'

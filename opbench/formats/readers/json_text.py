@@ -1,6 +1,7 @@
 """JSON, with errors that name the cause, and models from it."""
 
 import json
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -13,11 +14,14 @@ MOST_LEVELS = 64
 _TOO_DEEP = f"the JSON is nested too deeply: the limit is {MOST_LEVELS} levels"
 
 Model = TypeVar("Model", bound=BaseModel)
+Pairs = list[tuple[str, Any]]
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, wanted: Callable[[Pairs], Pairs] | None = None) -> Any:
+    """`wanted` may drop some of an object's pairs, before a repeated key is refused."""
+    hook = (lambda pairs: _without_duplicates(wanted(pairs))) if wanted else _without_duplicates
     try:
-        data = json.loads(text, object_pairs_hook=_without_duplicates)
+        data = json.loads(text, object_pairs_hook=hook)
     except json.JSONDecodeError as error:
         rest = text[error.pos :].strip("\n\r .-+eEtrufalsn")
         is_cut = error.msg.startswith("Unterminated") or not rest
@@ -56,7 +60,7 @@ def _check_depth(data: Any) -> None:
         raise InputError(_TOO_DEEP)
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicates(pairs: Pairs) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         keys = sorted(key for key, _ in pairs)
