@@ -1,5 +1,6 @@
 """What the kernels accept: arrays or tensors, and labels for dtypes and schemes."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from operator import index
@@ -44,6 +45,10 @@ def name_of(dtype: object) -> str:
     """The name of a label, a torch dtype, a NumPy dtype or a NumPy scalar type."""
     name = dtype.name if isinstance(dtype, np.dtype) else getattr(dtype, "__name__", dtype)
     return str(name).removeprefix("torch.")
+
+
+# NumPy takes longer to name a dtype than a small call takes. These dtypes are sure to be hashable.
+name_of_own = functools.lru_cache(maxsize=64, typed=True)(name_of)
 
 
 def qtype_of(dtype: object) -> QType:
@@ -129,13 +134,13 @@ def stored(x: Any) -> tuple[Array, str]:
             raise TypeError(f"expected a CPU tensor, not one on {x.device}")
         if is_quantized(x):
             raise TypeError("expected a plain tensor; Quantized.from_torch takes quantized ones")
-        name = name_of(x.dtype)
+        name = name_of_own(x.dtype)
         if bits := NARROW_FLOATS.get(name):
             x = x.detach().resolve_neg().view(getattr(sys.modules["torch"], bits))
         return x.numpy(force=x.requires_grad or x.is_neg()), name
     if not isinstance(x, np.ndarray | np.generic):
         raise TypeError(f"expected a NumPy array or a CPU tensor, not {type(x).__name__}")
-    array, name = np.asarray(x), x.dtype.name
+    array, name = np.asarray(x), name_of_own(x.dtype)
     return array.view(NARROW_FLOATS[name]) if name in NARROW_FLOATS else array, name
 
 

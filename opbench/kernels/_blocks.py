@@ -39,8 +39,15 @@ def dequantize_blocks(blocks: Blocks, dtype: object = "float32") -> Any:
     """The floats that `blocks` stand for, as float32, bfloat16 or float16."""
     values, scales, zero_points, plan = plan_dequantizing(blocks, dtype)
     floats = _empty(plan.shape, plan.float_type)
-    parts = [part if part is None else _in_c_order(part) for part in (values, scales, zero_points)]
-    _convert(native.dequantize_blocks, plan, floats, *parts)
+    zero_points = None if zero_points is None else _in_c_order(zero_points)
+    _convert(
+        native.dequantize_blocks,
+        plan,
+        floats,
+        _in_c_order(values),
+        _in_c_order(scales),
+        zero_points,
+    )
     return restored(floats, plan.float_type, is_tensor(blocks.values))
 
 
@@ -56,8 +63,18 @@ def _in_c_order(array: Array) -> Array:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def _convert(kernel: Any, plan: Plan, floats: Array, *parts: Array | None) -> None:
-    values, scales, zero_points = parts
+def _convert(
+    kernel: Any, plan: Plan, floats: Array, values: Array, scales: Array, zero_points: Array | None
+) -> None:
+    if plan.block == 1:  # The loops take two values at a time, so each value is doubled.
+        doubled = [np.repeat(each, 2, -1) for each in (floats, values)]
+        wide = plan._replace(shape=doubled[0].shape, block=2)
+        _convert(kernel, wide, doubled[0], doubled[1], scales, zero_points)
+        out, written = (
+            (values, doubled[1]) if kernel is native.quantize_blocks else (floats, doubled[0])
+        )
+        out[...] = written[..., ::2]
+        return
     scale_code = FLOAT_TYPES.index(plan.scale_type) if plan.scale_type in FLOAT_TYPES else 0
     kernel(
         *(FORMATS.index(plan.format), plan.blocks, plan.block, plan.packed, plan.rounds_up),

@@ -81,7 +81,9 @@ def test_every_instruction_set_gives_the_references_bits(format, options, dtype)
 
 @every_way
 def test_blocks_of_any_length_give_the_references_bits(format, options, two_threads):
-    for block, count in [(2, 700), (6, 9), (10, 9), (24, 301), (48, 90), (4098, 3), (70_000, 9)]:
+    sizes = [(2, 700), (6, 9), (10, 9), (16, 33), (24, 301), (48, 90), (98, 5), (70_000, 9)]
+    is_packed = options.get("packed") or "fp4" in format
+    for block, count in sizes + ([] if is_packed else [(1, 9), (3, 9), (65, 9)]):
         x = torch.randn(count, block).bfloat16()
         found, expected = (
             library.quantize_blocks(x.view(1, -1), format, block, **options)

@@ -81,6 +81,9 @@ struct BlockPlan {
   int32_t* zero_points;  // It is null if they are all 0.
 };
 
+// NVFP4's blocks are half of what an AVX-512 loop takes at once, so it takes two of them.
+constexpr size_t kShortBlock = 16;
+
 struct FakePlan {
   const void* x;
   void* out;

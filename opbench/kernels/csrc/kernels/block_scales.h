@@ -2,28 +2,10 @@
 // docs/numerics.md has the arithmetic, and reference/_blocks.py the same steps in NumPy.
 #pragma once
 
+#include "kernels/block_tiles.h"
 #include "kernels/minifloats.h"
 
 namespace opbench::OPBENCH_TARGET {
-
-// A tile's floats stay in L1 between finding their extremes and encoding them.
-constexpr size_t kTileValues = 4096, kTileBlocks = 256;
-
-inline size_t blocks_in_a_tile(size_t length) {
-  return min(kTileBlocks, max<size_t>(kTileValues / length, 1));
-}
-
-struct alignas(64) Tile {
-  // These two are size_bits. A symmetric format has only `above`, for both signs.
-  int32_t above[kTileBlocks], below[kTileBlocks];
-  float factors[kTileBlocks];
-  // An integer format clamps to these before it adds its offset, the zero point.
-  float lows[kTileBlocks], highs[kTileBlocks];
-  // A float format's offset is the code that NaN gets.
-  int32_t offsets[kTileBlocks];
-  // These are as the format stores them.
-  uint8_t scales[kTileBlocks * sizeof(float)];
-};
 
 template <class Type>
 inline void choose_integer(Tile& tile, size_t at, float levels, bool is_symmetric) {
@@ -33,15 +15,9 @@ inline void choose_integer(Tile& tile, size_t at, float levels, bool is_symmetri
   const I32 bits =
       max(bits_of(with_plain_nan(Type::round(step))), bits_of(splat<F32>(Type::kLeastNormal)));
   const F32 scale = from_bits(bits);
-  const auto if_finite = [=](F32 value) {
-    return from_bits(bits < kInfinityBits ? bits_of(value) : I32{});
-  };
   const F32 zero_point = clamp_floats(round_to_whole(Type::round(below / scale)), zero, top);
-  const F32 low = is_symmetric ? splat<F32>((levels + 1) / -2) : zero - zero_point;
   store(tile.factors + at, Type::round(splat<F32>(1.f) / scale));
-  store(tile.lows + at, if_finite(low));
-  store(tile.highs + at, if_finite(low + top));
-  store(tile.offsets + at, truncate(if_finite(zero_point)));
+  store(tile.offsets + at, bits < kInfinityBits ? truncate(zero_point) : I32{});
   Type::write(reinterpret_cast<typename Type::Stored*>(tile.scales) + at, scale);
 }
 
@@ -76,15 +52,17 @@ inline void choose_mx(Tile& tile, size_t at, bool rounds_up) {
     factor = is_nan ? I32{} : (254 - max(code, splat<I32>(1))) << 23;
   }
   store(tile.factors + at, factor);
+  store(tile.offsets + at, splat<I32>(Element::kSign == 8 ? 0 : kFp8Nan));
   store_low_bytes(tile.scales + at, is_nan ? splat<I32>(255) : code);
 }
 
 inline void choose_nvfp4(Tile& tile, size_t at, float tensor_scale) {
   const F32 wanted = load<F32>(tile.above + at) / splat<F32>(E2M1::kLargest);
   const I32 size = size_bits(wanted / splat<F32>(tensor_scale));
-  const I32 code =
-      E4M3::encode(from_bits(max(size, splat<I32>(E4M3::kLeastNormalBits))), splat<I32>(kFp8Nan));
-  store(tile.factors + at, splat<F32>(1.f / tensor_scale) / E4M3::decode(code));
+  const I32 finite = E4M3::encode_size(max(size, splat<I32>(E4M3::kLeastNormalBits))) & 255;
+  const I32 code = size > kInfinityBits ? splat<I32>(kFp8Nan) : finite;
+  store(tile.factors + at, splat<F32>(1.f / tensor_scale) / decode_e4m3(code));
+  store(tile.offsets + at, I32{});
   store_low_bytes(tile.scales + at, code);
 }
 

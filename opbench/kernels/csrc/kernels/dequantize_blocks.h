@@ -1,86 +1,111 @@
 // x = (value - zero_point) * scale in float32, rounded once to the output's type.
 #pragma once
 
-#include "kernels/quantize_blocks.h"
+#include "kernels/block_tiles.h"
+#include "kernels/minifloats.h"
 
 namespace opbench::OPBENCH_TARGET {
+
+template <class Type>
+void make_nans_plain(typename Type::Stored* values, size_t count) {
+  map_vectors(values, values, count,
+              [](auto from, auto to) { Type::write(to, with_plain_nan(Type::read(from))); });
+}
 
 inline void read_scales(const BlockPlan& plan, size_t first, size_t blocks, float* factors) {
   const auto* bytes = static_cast<const uint8_t*>(plan.scales);
   if (plan.format == BlockFormat::nvfp4) {
     map_vectors(bytes + first, factors, blocks, [&](const uint8_t* from, float* to) {
-      store(to, E4M3::decode(load_bytes(from)) * plan.tensor_scale);
+      store(to, decode_e4m3(load_bytes(from)) * plan.tensor_scale);
     });
   } else if (plan.format == BlockFormat::mxfp8 || plan.format == BlockFormat::mxfp4) {
     map_vectors(bytes + first, factors, blocks,
                 [](const uint8_t* from, float* to) { store(to, decode_e8m0(load_bytes(from))); });
   } else {
     widen(bytes + first * width_of(plan.scale_type), factors, plan.scale_type, {0, blocks});
+    // Rounding to bfloat16 needs that of a NaN.
+    make_nans_plain<Float32>(factors, blocks);
   }
 }
 
-// `decode(values, at, zero_point)` gives the vector of unscaled floats at that position.
-template <class Type, class Decode>
-void decode_blocks(const BlockPlan& plan, Span span, Decode decode) {
-  alignas(64) float factors[kTileBlocks];
-  auto* const out = static_cast<typename Type::Stored*>(plan.floats);
-  const uint8_t* const values = plan.values;
-  const int32_t* const zero_points = plan.zero_points;
-  for (size_t first = span.begin; first < span.end; first += kTileBlocks) {
-    const size_t blocks = min(kTileBlocks, span.end - first);
-    read_scales(plan, first, blocks, factors);
-    with_length(plan.length, [&](auto length) {
-      for (size_t block = 0, start = first * length(); block < blocks; ++block, start += length()) {
-        const F32 factor = splat<F32>(factors[block]);
-        const U32 zero_point = splat<U32>(zero_points ? uint32_t(zero_points[first + block]) : 0u);
-        for_each_block<kLanes>(length(), [=](size_t i) {
-          const F32 product = decode(values, start + i, zero_point) * factor;
-          Type::write(out + start + i, with_plain_nan(product));
-        });
-      }
-    });
+// The codes of one step, each in the low bits of its lane.
+template <bool IsPacked>
+inline U16 read_codes(const uint8_t* values, size_t at) {
+  if constexpr (!IsPacked) return as<U16>(load_byte_pairs(values + at));
+  const U32 both = U32(load_bytes(values + at / 2));
+  return as<U16>(U32((both | both << 12) & 0x000f000f));
+}
+
+// `sign` is the top bit of a signed code, and otherwise 0. Flipping it makes the code unsigned.
+struct IntegerDecoder {
+  uint16_t sign;
+
+  U16 prepared(U16 codes) const { return codes ^ sign; }
+  F32 value(const uint16_t* from, const int32_t* zero_points, size_t block) const {
+    return to_float(I32(load_halves(from) - (uint32_t(zero_points[block]) + sign)));
   }
+};
+
+template <class Element>
+struct FloatDecoder {
+  U16 prepared(U16 codes) const { return Element::to_float16(codes); }
+  F32 value(const uint16_t* from, const int32_t*, size_t) const {
+    return load_float16(from) * Element::kOverFloat16;
+  }
+};
+
+// Returns whether any output might be NaN.
+template <class Type, bool IsPacked, class Decoder>
+[[gnu::flatten, gnu::noinline]] bool decode_tile(const uint8_t* values, typename Type::Stored* out,
+                                                 size_t length, size_t blocks,
+                                                 const float* __restrict factors,
+                                                 const int32_t* __restrict zero_points,
+                                                 Decoder decoder) {
+  F32 total = splat<F32>(0.f);
+  for_each_step(length, blocks, [&](size_t at, size_t first, size_t second) {
+    uint16_t halves[kStep];
+    store(halves, decoder.prepared(read_codes<IsPacked>(values, at)));
+    const F32 a = decoder.value(halves, zero_points, first) * factors[first];
+    const F32 b = decoder.value(halves + kLanes, zero_points, second) * factors[second];
+    Type::write(out + at, a, b);
+    total = total + (a + b);
+  });
+  return sum_lanes(size_bits(total) > kInfinityBits ? splat<U32>(1u) : U32{}) != 0;
 }
 
-template <class Type, class Read>
-inline void decode_integers(const BlockPlan& plan, Span span, Read read) {
-  decode_blocks<Type>(plan, span, [=](const uint8_t* values, size_t at, U32 zero_point) {
-    return to_float(I32(U32(read(values, at)) - zero_point));
-  });
-}
-
-template <class Type, class Element>
-inline void decode_minifloats(const BlockPlan& plan, Span span) {
-  decode_blocks<Type>(plan, span, [](const uint8_t* values, size_t at, U32) {
-    return Element::decode(Element::kSign == 8 ? load_nibbles(values, at)
-                                               : load_bytes(values + at));
-  });
+template <class Type>
+bool decode_tile_of(const BlockPlan& plan, size_t first, size_t blocks, const float* factors,
+                    typename Type::Stored* out) {
+  static constexpr int32_t kZeros[kTileBlocks] = {};
+  const int32_t* zero_points = plan.zero_points ? plan.zero_points + first : kZeros;
+  const auto bytes = [&](auto decoder) {
+    return decode_tile<Type, false>(plan.values + first * plan.length, out, plan.length, blocks,
+                                    factors, zero_points, decoder);
+  };
+  const auto nibbles = [&](auto decoder) {
+    return decode_tile<Type, true>(plan.values + first * plan.length / 2, out, plan.length, blocks,
+                                   factors, zero_points, decoder);
+  };
+  const BlockFormat format = plan.format;
+  if (format == BlockFormat::fp8_e5m2) return bytes(FloatDecoder<E5M2>{});
+  if (format == BlockFormat::fp8_e4m3 || format == BlockFormat::mxfp8)
+    return bytes(FloatDecoder<E4M3>{});
+  if (format == BlockFormat::mxfp4 || format == BlockFormat::nvfp4)
+    return nibbles(FloatDecoder<E2M1>{});
+  const bool is_signed = format == BlockFormat::int8 || format == BlockFormat::int4;
+  return plan.is_packed ? nibbles(IntegerDecoder{uint16_t(is_signed ? 8 : 0)})
+                        : bytes(IntegerDecoder{uint16_t(is_signed ? 128 : 0)});
 }
 
 template <class Type>
 void dequantize_blocks_as(const BlockPlan& plan, Span span) {
-  using Bytes = const uint8_t*;
-  switch (plan.format) {
-    case BlockFormat::fp8_e4m3:
-    case BlockFormat::mxfp8:
-      return decode_minifloats<Type, E4M3>(plan, span);
-    case BlockFormat::fp8_e5m2:
-      return decode_minifloats<Type, E5M2>(plan, span);
-    case BlockFormat::mxfp4:
-    case BlockFormat::nvfp4:
-      return decode_minifloats<Type, E2M1>(plan, span);
-    default:
-      break;
-  }
-  const bool is_signed = plan.format == BlockFormat::int8 || plan.format == BlockFormat::int4;
-  if (plan.is_packed) {
-    decode_integers<Type>(plan, span, [sign = is_signed ? 8 : 0](Bytes values, size_t at) {
-      return (load_nibbles(values, at) ^ sign) - sign;
-    });
-  } else {
-    decode_integers<Type>(plan, span, [sign = is_signed ? 128 : 0](Bytes values, size_t at) {
-      return (load_bytes(values + at) ^ sign) - sign;
-    });
+  alignas(64) float factors[kTileBlocks];
+  for (size_t first = span.begin; first < span.end; first += kTileBlocks) {
+    const size_t blocks = min(kTileBlocks, span.end - first);
+    auto* out = static_cast<typename Type::Stored*>(plan.floats) + first * plan.length;
+    read_scales(plan, first, blocks, factors);
+    if (decode_tile_of<Type>(plan, first, blocks, factors, out))
+      make_nans_plain<Type>(out, blocks * plan.length);
   }
 }
 

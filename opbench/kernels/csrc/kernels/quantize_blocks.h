@@ -1,61 +1,12 @@
 // Quantizes a tile of blocks at a time: it finds their extremes, chooses their scales, and encodes
-// them while the next tile is on its way from memory. A block holds at least one vector.
+// them while they are still in L1.
 #pragma once
 
+#include "kernels/block_codes.h"
+#include "kernels/block_extremes.h"
 #include "kernels/block_scales.h"
 
 namespace opbench::OPBENCH_TARGET {
-
-// The usual short lengths become constants, so that the loop over a block's vectors disappears.
-template <class Use>
-inline void with_length(size_t length, Use use) {
-  if (kLanes > 1 && length == 16) return use([] { return size_t{16}; });
-  if (kLanes > 1 && length == 32) return use([] { return size_t{32}; });
-  use([length] { return length; });
-}
-
-template <class Type, bool IsSymmetric>
-void find_extremes(const typename Type::Stored* x, size_t given_length, size_t blocks, Tile& tile) {
-  with_length(given_length, [=, &tile](auto length) {
-    for (size_t first = 0; first < blocks; first += kLanes) {
-      I32 above[kLanes], below[kLanes];
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        I32 high{}, low{};
-        if (first + lane < blocks) {
-          for_each_block<kLanes>(length(), [&, from = x + (first + lane) * length()](size_t i) {
-            const F32 value = Type::read(from + i);
-            high = max(high, IsSymmetric ? size_bits(value) : bits_of(value));
-            low = max(low, bits_of(value) ^ INT32_MIN);
-          });
-        }
-        above[lane] = high, below[lane] = low;
-      }
-      store(tile.above + first, fold_each(above));
-      if constexpr (!IsSymmetric) store(tile.below + first, fold_each(below));
-    }
-  });
-}
-
-// `encoder(block)` gives the function from that block's floats to its codes.
-template <class Type, bool IsPacked, class Encoder>
-void encode_tile(const typename Type::Stored* x, uint8_t* out, size_t given_length, size_t blocks,
-                 Encoder encoder) {
-  const size_t ahead = min(given_length * blocks, 4 * kTileValues) * sizeof(*x);
-  with_length(given_length, [=](auto length) {
-    for (size_t block = 0, start = 0; block < blocks; ++block, start += length()) {
-      const auto encode = encoder(block);
-      for_each_block<kLanes>(length(), [=](size_t i) {
-        if constexpr (kLanes > 1) prefetch(x + start + i, ahead);
-        const I32 codes = encode(Type::read(x + start + i));
-        if constexpr (IsPacked) {
-          store_nibbles(out, start + i, codes);
-        } else {
-          store_low_bytes(out + start + i, codes);
-        }
-      });
-    }
-  });
-}
 
 template <class Type>
 class BlockQuantizer {
@@ -65,77 +16,90 @@ class BlockQuantizer {
   void quantize_tile(size_t first, size_t blocks) {
     first_ = first, blocks_ = blocks;
     x_ = static_cast<const typename Type::Stored*>(plan_.floats) + first * plan_.length;
-    out_ = plan_.values + first * plan_.length / (plan_.is_packed ? 2 : 1);
-    const bool is_symmetric = plan_.zero_points == nullptr;
-    (is_symmetric ? find_extremes<Type, true> : find_extremes<Type, false>)(x_, plan_.length,
-                                                                            blocks, tile_);
+    out_ = plan_.values + first * block_bytes();
+    if (plan_.zero_points) {
+      find<Side::above>(tile_.above);
+      find<Side::below>(tile_.below);
+    } else {
+      find<Side::both>(tile_.above);
+    }
     switch (plan_.format) {
       case BlockFormat::int8:
-      case BlockFormat::uint8:
-        return to_integers(255, is_symmetric);
+        return to_integers(-128, 127);
       case BlockFormat::int4:
+        return to_integers(-8, 7);
+      case BlockFormat::uint8:
+        return to_integers(0, 255);
       case BlockFormat::uint4:
-        return to_integers(15, is_symmetric);
+        return to_integers(0, 15);
       case BlockFormat::fp8_e4m3:
         return to_fp8<E4M3>();
       case BlockFormat::fp8_e5m2:
         return to_fp8<E5M2>();
       case BlockFormat::mxfp8:
-        choose(1, [&](size_t at) { choose_mx<E4M3>(tile_, at, plan_.rounds_scales_up); });
-        return multiply_into<E4M3>();
+        return to_mx<E4M3>();
       case BlockFormat::mxfp4:
-        choose(1, [&](size_t at) { choose_mx<E2M1>(tile_, at, plan_.rounds_scales_up); });
-        return multiply_into<E2M1>();
+        return to_mx<E2M1>();
       case BlockFormat::nvfp4:
-        choose(1, [&](size_t at) { choose_nvfp4(tile_, at, plan_.tensor_scale); });
-        return multiply_into<E2M1>();
+        return to_nvfp4();
     }
   }
 
  private:
+  size_t block_bytes() const { return plan_.length / (plan_.is_packed ? 2 : 1); }
+
+  template <Side Which>
+  void find(int32_t* sizes) {
+    BlockExtremes<Type>::template find<Which>(x_, plan_.length, blocks_, sizes);
+  }
+
+  // Returns whether scaling might make NaN: a value or a factor is not finite, or a factor is 0.
   template <class Choice>
-  void choose(size_t scale_bytes, Choice choice) {
-    for (size_t at = 0; at < blocks_; at += kLanes) choice(at);
+  bool choose(size_t scale_bytes, Choice choice) {
+    U32 worst{};
+    for (size_t at = 0; at < blocks_; at += kLanes) {
+      choice(at);
+      worst = max(worst, max(load<U32>(tile_.above + at), load<U32>(tile_.factors + at) - 1));
+    }
     std::memcpy(static_cast<uint8_t*>(plan_.scales) + first_ * scale_bytes, tile_.scales,
                 blocks_ * scale_bytes);
+    return sum_lanes(worst >= uint32_t{kInfinityBits - 1} ? splat<U32>(1u) : U32{}) != 0;
   }
 
-  template <bool IsPacked>
-  void encode_integers() {
-    encode_tile<Type, IsPacked>(x_, out_, plan_.length, blocks_, [&tile = tile_](size_t block) {
-      return [factor = splat<F32>(tile.factors[block]), low = splat<F32>(tile.lows[block]),
-              high = splat<F32>(tile.highs[block]), offset = tile.offsets[block]](F32 value) {
-        const I32 level = round_tame(clamp_floats(Type::round(value * factor), low, high)) + offset;
-        return IsPacked ? level & 15 : level;
-      };
+  template <bool IsPacked, class Coder>
+  void encode(Coder coder) {
+    encode_tile<Type, IsPacked>(x_, out_, plan_.length, blocks_, tile_, coder);
+  }
+
+  void to_integers(int16_t lowest, int16_t highest) {
+    const bool may_meet_nan = choose(sizeof(*x_), [&](size_t at) {
+      choose_integer<Type>(tile_, at, float(highest - lowest), lowest < 0);
     });
-  }
-
-  void to_integers(float levels, bool is_symmetric) {
-    choose(sizeof(*x_), [&](size_t at) { choose_integer<Type>(tile_, at, levels, is_symmetric); });
-    if (!is_symmetric) {
+    if (plan_.zero_points) {
       std::memcpy(plan_.zero_points + first_, tile_.offsets, blocks_ * sizeof(int32_t));
     }
-    plan_.is_packed ? encode_integers<true>() : encode_integers<false>();
+    const IntegerCoder<Type> coder{lowest, highest};
+    plan_.is_packed ? encode<true>(coder) : encode<false>(coder);
+    for (size_t block = 0; may_meet_nan && block < blocks_; ++block) {
+      if (!(tile_.factors[block] > 0)) std::memset(out_ + block * block_bytes(), 0, block_bytes());
+    }
   }
 
   template <class Element>
   void to_fp8() {
-    choose(sizeof(float), [&](size_t at) { choose_fp8<Type>(tile_, at, Element::kLargest); });
-    encode_tile<Type, false>(x_, out_, plan_.length, blocks_, [&tile = tile_](size_t block) {
-      return [scale = splat<F32>(tile.factors[block]), nan = splat<I32>(tile.offsets[block])](
-                 F32 value) { return Element::encode(value / scale, nan); };
-    });
+    const auto choice = [&](size_t at) { choose_fp8<Type>(tile_, at, Element::kLargest); };
+    encode<false>(FloatCoder<Element, true>{choose(sizeof(float), choice)});
   }
 
   template <class Element>
-  void multiply_into() {
-    constexpr bool kIsFp4 = Element::kSign == 8;
-    encode_tile<Type, kIsFp4>(x_, out_, plan_.length, blocks_, [&tile = tile_](size_t block) {
-      return [factor = splat<F32>(tile.factors[block])](F32 value) {
-        return Element::encode(value * factor, splat<I32>(kIsFp4 ? 0 : kFp8Nan));
-      };
-    });
+  void to_mx() {
+    const auto choice = [&](size_t at) { choose_mx<Element>(tile_, at, plan_.rounds_scales_up); };
+    encode<Element::kSign == 8>(FloatCoder<Element, false>{choose(1, choice)});
+  }
+
+  void to_nvfp4() {
+    const auto choice = [&](size_t at) { choose_nvfp4(tile_, at, plan_.tensor_scale); };
+    encode<true>(FloatCoder<E2M1, false>{choose(1, choice)});
   }
 
   Tile tile_;

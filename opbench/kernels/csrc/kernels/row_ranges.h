@@ -21,8 +21,8 @@ inline void row_ranges(const float* x, size_t rows, size_t length, Range* ranges
       lows[lane] = ~lo, highs[lane] = hi;
     }
     float lo[kLanes], hi[kLanes];
-    store(lo, flip_if_negative(I32(~fold_each(lows))));
-    store(hi, flip_if_negative(fold_each(highs)));
+    store(lo, flip_if_negative(I32(~fold_each<I32, kLanes>([&](size_t i) { return lows[i]; }))));
+    store(hi, flip_if_negative(fold_each<I32, kLanes>([&](size_t i) { return highs[i]; })));
     for (size_t lane = 0; lane < count; ++lane) ranges[first + lane] = {lo[lane], hi[lane]};
   }
 }

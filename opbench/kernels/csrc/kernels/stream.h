@@ -6,15 +6,15 @@
 namespace opbench::OPBENCH_TARGET {
 
 inline void stream(const uint8_t* in, size_t in_bytes, uint8_t* out, size_t out_bytes) {
-  constexpr size_t kStep = 4 * kBlock;
+  constexpr size_t kStride = 4 * kBlock;
   U32 mixed[4] = {};
   const auto read = [&] {
     for (size_t i = 0; i < 4; ++i) mixed[i] ^= load<U32>(in + i * kBlock);
-    in += kStep;
+    in += kStride;
   };
   const auto write = [&] {
     for (size_t i = 0; i < 4; ++i) store(out + i * kBlock, mixed[i]);
-    out += kStep;
+    out += kStride;
   };
   // Spreads the rarer operation evenly among the other.
   const auto interleave = [](size_t many, auto often, size_t few, auto seldom) {
@@ -23,14 +23,14 @@ inline void stream(const uint8_t* in, size_t in_bytes, uint8_t* out, size_t out_
       if ((credit += few) >= many) credit -= many, seldom();
     }
   };
-  const size_t reads = in_bytes / kStep, writes = out_bytes / kStep;
+  const size_t reads = in_bytes / kStride, writes = out_bytes / kStride;
   reads >= writes ? interleave(reads, read, writes, write) : interleave(writes, write, reads, read);
 
-  for (size_t i = 0; i < in_bytes % kStep; i += kBlock) {
-    mixed[0] ^= load_before(in + i, in + in_bytes % kStep);
+  for (size_t i = 0; i < in_bytes % kStride; i += kBlock) {
+    mixed[0] ^= load_before(in + i, in + in_bytes % kStride);
   }
   const U32 all = mixed[0] ^ mixed[1] ^ mixed[2] ^ mixed[3];
-  std::memset(out, 0, out_bytes % kStep);
+  std::memset(out, 0, out_bytes % kStride);
   // Without a use, the compiler would drop the reads.
   [[maybe_unused]] volatile uint32_t sink = sum_lanes(all);
 }

@@ -7,12 +7,16 @@ namespace {
 
 using BlockKernel = decltype(KernelTable::quantize_blocks) KernelTable::*;
 
+// A block has at least two values.
 void run(BlockKernel kernel, const BlockPlan& plan, size_t blocks) {
-  const KernelTable& table = exact_table(plan.length);
-  record_trace(table, "tiles of blocks");
-  if (blocks == 0) return;
-  parallel_for(blocks, kStreamingGrain / 2 / plan.length + 1,
-               [&](Span span) { (table.*kernel)(plan, span); });
+  const KernelTable& table = exact_table(plan.length / 2);
+  const KernelTable& for_twos = plan.length == kShortBlock ? exact_table(kShortBlock) : table;
+  record_trace(for_twos, "tiles of blocks");
+  parallel_for(blocks, kStreamingGrain / 2 / plan.length + 1, [&](Span span) {
+    const size_t left_over = &for_twos == &table ? 0 : (span.end - span.begin) % 2;
+    (for_twos.*kernel)(plan, {span.begin, span.end - left_over});
+    if (left_over) (table.*kernel)(plan, {span.end - 1, span.end});
+  });
 }
 
 bool has_byte_scales(BlockFormat format) { return format >= BlockFormat::mxfp8; }
@@ -48,6 +52,7 @@ void convert(int format, size_t blocks, size_t length, bool is_packed, bool roun
   BlockPlan plan{
       BlockFormat(format),   length,  is_packed, rounds_scales_up,      tensor_scale, nullptr,
       FloatType(float_type), nullptr, nullptr,   FloatType(scale_type), nullptr};
+  if (length < 2) throw nb::value_error("a block must have at least two values");
   const size_t count = blocks * length;
   plan.floats = memory_of(floats, count * width_of(plan.float_type));
   plan.values = static_cast<uint8_t*>(memory_of(values, is_packed ? count / 2 : count));
@@ -102,7 +107,7 @@ BlockPlan random_plan(Generator& make, size_t code, FloatType type, size_t lengt
   BlockPlan plan{};
   plan.format = format;
   plan.is_packed = format >= BlockFormat::mxfp4 || (may_pack && make.between(0, 1));
-  plan.length = length + (plan.is_packed ? length % 2 : 0);
+  plan.length = length + (plan.is_packed || length == 1 ? length % 2 : 0);
   const bool is_mx = format == BlockFormat::mxfp8 || format == BlockFormat::mxfp4;
   plan.rounds_scales_up = is_mx && make.between(0, 1);
   plan.tensor_scale = format == BlockFormat::nvfp4 ? static_cast<float>(make.scale(false)) : 1;

@@ -111,32 +111,37 @@ inline void store_float16(uint16_t* out, F32 value) {
                    _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
 
-inline __m128i low_bytes(I32 value) {
-  const __m256i picked = _mm256_shuffle_epi8(__m256i(value), _mm256_set1_epi32(0x0c080400));
-  return _mm_unpacklo_epi32(_mm256_castsi256_si128(picked), _mm256_extracti128_si256(picked, 1));
-}
-
 inline void store_low_bytes(uint8_t* out, I32 value) {
-  _mm_storel_epi64(reinterpret_cast<__m128i*>(out), low_bytes(value));
+  const __m256i picked = _mm256_shuffle_epi8(__m256i(value), _mm256_set1_epi32(0x0c080400));
+  _mm_storel_epi64(
+      reinterpret_cast<__m128i*>(out),
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(picked), _mm256_extracti128_si256(picked, 1)));
 }
 
-inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
-  uint32_t eight;
-  __builtin_memcpy(&eight, bytes + at / 2, sizeof eight);
-  return I32((eight + U32{}) >> U32{0, 4, 8, 12, 16, 20, 24, 28} & 15);
+// Packing and shuffling work within 128-bit lanes; this restores the order.
+inline __m256i in_order(__m256i value) { return _mm256_permute4x64_epi64(value, 0xd8); }
+
+inline void store_high_halves(uint16_t* out, U32 a, U32 b) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out),
+                      in_order(_mm256_packus_epi32(__m256i(a >> 16), __m256i(b >> 16))));
 }
 
-inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
-  const __m128i pairs = _mm_maddubs_epi16(low_bytes(value), _mm_set1_epi16(0x1001));
-  const int32_t eight = _mm_cvtsi128_si32(_mm_packus_epi16(pairs, pairs));
-  __builtin_memcpy(bytes + at / 2, &eight, sizeof eight);
+inline I32 even_lanes(I32 a, I32 b) {
+  return I32(in_order(__m256i(_mm256_shuffle_ps(F32(a), F32(b), 0x88))));
 }
 
-inline I32 pair_max(I32 a, I32 b) {
-  const __m256i larger = _mm256_max_epi32(__m256i(_mm256_shuffle_ps(F32(a), F32(b), 0x88)),
-                                          __m256i(_mm256_shuffle_ps(F32(a), F32(b), 0xdd)));
-  // Shuffling works within 128-bit lanes; this restores the order.
-  return I32(_mm256_permute4x64_epi64(larger, 0xd8));
+inline I32 odd_lanes(I32 a, I32 b) {
+  return I32(in_order(__m256i(_mm256_shuffle_ps(F32(a), F32(b), 0xdd))));
+}
+
+inline U32 load_byte_pairs(const uint8_t* from) {
+  return U32(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+
+inline void store_byte_pairs(uint8_t* out, U32 value) {
+  const __m256i picked =
+      _mm256_shuffle_epi8(__m256i(value), _mm256_set1_epi64x(0x0e0c0a0806040200));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm256_castsi256_si128(in_order(picked)));
 }
 
 inline F32 round_to_whole(F32 value) { return _mm256_round_ps(value, _MM_FROUND_TO_NEAREST_INT); }

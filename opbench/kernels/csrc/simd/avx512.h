@@ -118,23 +118,28 @@ inline void store_low_bytes(uint8_t* out, I32 value) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm512_cvtepi32_epi8(__m512i(value)));
 }
 
-inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
-  const __m512i pairs =
-      _mm512_cvtepu8_epi64(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes + at / 2)));
-  return I32(pairs | _mm512_slli_epi64(pairs, 28)) & 15;
+inline void store_high_halves(uint16_t* out, U32 a, U32 b) {
+  const U32 odd_halves =
+      U32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x40004 + 0x30001;
+  _mm512_storeu_si512(out, _mm512_permutex2var_epi16(__m512i(a), __m512i(odd_halves), __m512i(b)));
 }
 
-inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
-  const __m512i pairs = __m512i(value) | _mm512_srli_epi64(__m512i(value), 28);
-  _mm_storel_epi64(reinterpret_cast<__m128i*>(bytes + at / 2), _mm512_cvtepi64_epi8(pairs));
+constexpr I32 kEvens = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+
+inline I32 even_lanes(I32 a, I32 b) {
+  return I32(_mm512_permutex2var_epi32(__m512i(a), __m512i(kEvens), __m512i(b)));
 }
 
-inline I32 pair_max(I32 a, I32 b) {
-  const I32 evens = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
-  const auto pick = [=](I32 lanes) {
-    return _mm512_permutex2var_epi32(__m512i(a), __m512i(lanes), __m512i(b));
-  };
-  return I32(_mm512_max_epi32(pick(evens), pick(evens + 1)));
+inline I32 odd_lanes(I32 a, I32 b) {
+  return I32(_mm512_permutex2var_epi32(__m512i(a), __m512i(kEvens + 1), __m512i(b)));
+}
+
+inline U32 load_byte_pairs(const uint8_t* from) {
+  return U32(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+
+inline void store_byte_pairs(uint8_t* out, U32 value) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm512_cvtepi16_epi8(__m512i(value)));
 }
 
 inline F32 round_to_whole(F32 value) {
@@ -178,14 +183,16 @@ inline void with_table(const uint8_t* entries, Use use) {
     });
   }
   // As 128 words: half the index finds a word, and its lowest bit picks the byte.
-  using U16 = uint16_t __attribute__((vector_size(64)));
-  const auto by_words = [=](U16 index) {
+  using Indices = uint16_t __attribute__((vector_size(64)));
+  const auto by_words = [=](Indices index) {
     const __m512i at = __m512i(index >> 1);
-    const U16 word = (index & 128) != 0 ? U16(_mm512_permutex2var_epi16(c, at, d))
-                                        : U16(_mm512_permutex2var_epi16(a, at, b));
+    const Indices word = (index & 128) != 0 ? Indices(_mm512_permutex2var_epi16(c, at, d))
+                                            : Indices(_mm512_permutex2var_epi16(a, at, b));
     return word >> ((index & 1) << 3);
   };
-  use([=](U8 bytes) { return U8((by_words(U16(bytes)) & 255) | by_words(U16(bytes) >> 8) << 8); });
+  use([=](U8 bytes) {
+    return U8((by_words(Indices(bytes)) & 255) | by_words(Indices(bytes) >> 8) << 8);
+  });
 }
 
 }  // namespace opbench::avx512

@@ -40,7 +40,6 @@ inline F64 floor_nonnegative(F64 value) { return vrndmq_f64(value); }
 inline F32 round_to_whole(F32 value) { return vrndnq_f32(value.lanes); }
 inline I32 round_tame(F32 value) { return vcvtnq_s32_f32(value.lanes); }
 inline uint32_t sum_lanes(U32 value) { return vaddvq_u32(value); }
-inline I32 pair_max(I32 a, I32 b) { return vpmaxq_s32(a, b); }
 
 inline F32 load_float16(const uint16_t* from) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
@@ -85,11 +84,6 @@ inline I32 round_tame(F32 value) { return truncate(round_to_whole(value)); }
 inline uint32_t sum_lanes(U32 value) {
   const uint32x2_t halves = vadd_u32(vget_low_u32(value), vget_high_u32(value));
   return vget_lane_u32(vpadd_u32(halves, halves), 0);
-}
-
-inline I32 pair_max(I32 a, I32 b) {
-  const int32x4x2_t sides = vuzpq_s32(a, b);
-  return vmaxq_s32(sides.val[0], sides.val[1]);
 }
 
 inline F32 load_float16(const uint16_t* from) {
@@ -182,15 +176,19 @@ inline void store_low_bytes(uint8_t* out, I32 value) {
   __builtin_memcpy(out, &four, sizeof four);
 }
 
-inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
-  uint16_t four;
-  __builtin_memcpy(&four, bytes + at / 2, sizeof four);
-  return vshlq_s32(vdupq_n_s32(four), I32{0, -4, -8, -12}) & 15;
+inline void store_high_halves(uint16_t* out, U32 a, U32 b) {
+  vst1q_u16(out, vuzpq_u16(vreinterpretq_u16_u32(a), vreinterpretq_u16_u32(b)).val[1]);
 }
 
-inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
-  const auto four = static_cast<uint16_t>(sum_lanes(U32(vshlq_s32(value, I32{0, 4, 8, 12}))));
-  __builtin_memcpy(bytes + at / 2, &four, sizeof four);
+inline I32 even_lanes(I32 a, I32 b) { return vuzpq_s32(a, b).val[0]; }
+inline I32 odd_lanes(I32 a, I32 b) { return vuzpq_s32(a, b).val[1]; }
+
+inline U32 load_byte_pairs(const uint8_t* from) {
+  return vreinterpretq_u32_u16(vmovl_u8(vld1_u8(from)));
+}
+
+inline void store_byte_pairs(uint8_t* out, U32 value) {
+  vst1_u8(out, vmovn_u16(vreinterpretq_u16_u32(value)));
 }
 
 inline F32 clamp_floats(F32 value, F32 lo, F32 hi) {

@@ -95,19 +95,21 @@ inline void store_float16(uint16_t* out, F32 value) { *out = to_float16(value); 
 // One byte from each lane: its low 8 bits.
 inline void store_low_bytes(uint8_t* out, I32 value) { *out = static_cast<uint8_t>(value); }
 
-// Four bits for each lane, from position `at` on. An even position is in the low half of its byte.
-// A vector starts at an even position, and stores go upwards.
-inline I32 load_nibbles(const uint8_t* bytes, size_t at) {
-  return bytes[at / 2] >> at % 2 * 4 & 15;
+// Two bytes from each lane of `a`, and then of `b`: the high 16 bits.
+inline void store_high_halves(uint16_t* out, U32 a, U32 b) {
+  out[0] = static_cast<uint16_t>(a >> 16), out[1] = static_cast<uint16_t>(b >> 16);
 }
 
-// The lanes must hold 0 to 15.
-inline void store_nibbles(uint8_t* bytes, size_t at, I32 value) {
-  bytes[at / 2] = static_cast<uint8_t>(at % 2 ? bytes[at / 2] | value << 4 : value);
-}
+// The lanes at even, or odd, positions: first a's and then b's.
+inline I32 even_lanes(I32 a, I32) { return a; }
+inline I32 odd_lanes(I32, I32 b) { return b; }
 
-// The larger of each two neighbours, in a's lanes and then in b's.
-inline I32 pair_max(I32 a, I32 b) { return a > b ? a : b; }
+// Two bytes for each lane, each as an unsigned number of 16 bits, and the way back.
+inline U32 load_byte_pairs(const uint8_t* from) { return from[0] | U32{from[1]} << 16; }
+
+inline void store_byte_pairs(uint8_t* out, U32 value) {
+  out[0] = static_cast<uint8_t>(value), out[1] = static_cast<uint8_t>(value >> 16);
+}
 
 // Rounds half to even.
 inline F32 round_to_whole(F32 value) { return __builtin_rintf(value); }

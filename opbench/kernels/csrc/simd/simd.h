@@ -14,6 +14,10 @@ namespace opbench::OPBENCH_TARGET {
 constexpr size_t kLanes = sizeof(F32) / sizeof(float);
 constexpr size_t kLanes64 = sizeof(F64) / sizeof(double);
 
+// Two of these lanes share the place of a 32-bit one. The first is its low half.
+using I16 = int16_t __attribute__((vector_size(sizeof(I32))));
+using U16 = uint16_t __attribute__((vector_size(sizeof(I32))));
+
 // Four float vectors narrow to one vector of bytes.
 constexpr size_t kBlock = 4 * kLanes;
 
@@ -44,14 +48,25 @@ inline T max(T a, T b) {
   return a > b ? a : b;
 }
 
-// Lane i of the result is the largest lane of vectors[i].
-inline I32 fold_each(I32 (&vectors)[kLanes]) {
-#pragma GCC unroll 4
-  for (size_t left = kLanes / 2; left > 0; left /= 2) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < left; ++i) vectors[i] = pair_max(vectors[2 * i], vectors[2 * i + 1]);
+// The same bits as another type of vector.
+template <class To, class From>
+inline To as(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  return load<To>(&value);
+}
+
+// Halves the number of lanes, again and again, by keeping the larger of two neighbours. With as
+// many vectors as lanes, lane i of the result is the largest of vector(i). A lane is one or two
+// Lanes.
+template <class Lanes, size_t Count, class Vector>
+[[gnu::always_inline]] inline I32 fold_each(Vector vector, size_t first = 0) {
+  if constexpr (Count == 1) {
+    return as<I32>(vector(first));
+  } else {
+    const I32 a = fold_each<Lanes, Count / 2>(vector, first);
+    const I32 b = fold_each<Lanes, Count / 2>(vector, first + Count / 2);
+    return as<I32>(max(as<Lanes>(even_lanes(a, b)), as<Lanes>(odd_lanes(a, b))));
   }
-  return vectors[0];
 }
 
 // An address past the end of the array is harmless.
