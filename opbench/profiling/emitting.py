@@ -4,7 +4,7 @@ import json
 import shlex
 
 from ..formats.views.grid import counted, one_line
-from ..models import Outline
+from ..models import BUNDLED_MODELS, Outline
 
 
 def shortfall(model: str, outline: Outline) -> list[str]:
@@ -12,10 +12,12 @@ def shortfall(model: str, outline: Outline) -> list[str]:
     if not outline["unmatched"]:
         return []
     calls = counted(sum(outline["unmatched"].values()), "call")
-    return [
-        f"no bundled benchmark fits {calls}: {_unmatched_calls(outline)}",
-        f"for a suite of every call, use: opbench record {shlex.quote(model)} -o suite/",
-    ]
+    lines = [f"no bundled benchmark fits {calls}: {_unmatched_calls(outline)}"]
+    if model not in BUNDLED_MODELS:  # `record` takes only a file.
+        lines.append(
+            f"for a suite of every call, use: opbench record {shlex.quote(model)} -o suite/"
+        )
+    return lines
 
 
 def _unmatched_calls(outline: Outline) -> str:
@@ -28,7 +30,6 @@ def config_text(model: str, outline: Outline) -> str:
     lines = [f"# The calls of {one_line(model)}. Run them with `opbench run --config FILE`."]
     if outline["unmatched"]:
         lines.append(f"# No benchmark fits these calls: {_unmatched_calls(outline)}")
-        lines.append("# `opbench record` makes a suite of every call.")
     for operator, rows in outline["suite"].items():
         lines += ["", f"{operator}:", "  - tags: [short]", "    rows:"]
         for params, count in rows:

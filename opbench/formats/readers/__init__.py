@@ -21,7 +21,7 @@ from . import (
 )
 from .files import TOO_LARGE, read_bytes
 from .imported import Occurrence, parse_occurrence, report_of
-from .json_text import parse_json
+from .json_text import parse_json, require_room_for_models
 from .web_page import without_markup
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|$))')
@@ -56,6 +56,7 @@ def _loaded(path: Path, wanted: Occurrence) -> Report | Comparison:
     text = decode(data, path, errors="replace")
     if "\ufffd" in text and _LOOKS_LIKE_JSON.match(text):
         text = decode(data, path)
+    del data
     was_collecting = gc.isenabled()
     gc.disable()  # a large report makes a million objects and no cycles
     try:
@@ -79,6 +80,7 @@ def _parsed(text: str, occurrence: Occurrence) -> Report | Comparison:
             if not op_bench_log.recognizes(text):  # a log may well start with a bracket
                 raise
         else:
+            require_room_for_models(bare)
             return _from_json(data, occurrence)
     for reader in (op_bench_log, op_bench_csv):
         if reader.recognizes(text):

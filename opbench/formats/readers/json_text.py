@@ -11,6 +11,7 @@ from ...errors import InputError
 
 MOST_LEVELS = 64
 
+_BYTES_PER_OBJECT, _BYTES_PER_VALUE = 1000, 16
 _TOO_DEEP = f"the JSON is nested too deeply: the limit is {MOST_LEVELS} levels"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -35,6 +36,11 @@ def parse_json(text: str, wanted: Callable[[Pairs], Pairs] | None = None) -> Any
         raise InputError(f"invalid JSON: {str(error)[:80]}") from None
     _check_depth(data)
     return data
+
+
+def require_room_for_models(text: str) -> None:
+    """Raises MemoryError. Under a memory limit, pydantic itself would abort the process."""
+    bytes(_BYTES_PER_OBJECT * text.count("{") + _BYTES_PER_VALUE * text.count(","))
 
 
 def validated(model: type[Model], data: Any, place: str = "") -> Model:
