@@ -2,7 +2,6 @@
 
 import itertools
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -12,26 +11,24 @@ from ..analysis.matching import settled_without_timing
 from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
 from ..errors import InputError
 from ..measure.environment import add_provenance
-from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.plan import Finder, make_plans
 from ..measure.pytests import fitted
-from ..measure.sampler import Crew, Sampler, Slot, case_in, crews_for
+from ..measure.sampler import Crew, Sampler, case_in, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, Pass, worst_first
 from ..report.environment import differences
 from ..report.model import Identified, Report, Result
-from ..suite.case import Case
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
-from .outputs import compare_outputs
+from .outputs import compare_outputs, notes_on
 from .peaks import measure_peaks
 from .policy import Policy
 from .probing import Prober
 from .sides import Side
-from .trial import Trial
+from .trial import Trial, slots_for
 from .variables import without_secrets
 
 # Sixteen samples are at least 32 calls, so three pairs rarely miss one slow call in 20.
@@ -122,7 +119,7 @@ class Gate:
             threshold=self._policy.threshold,
             flags=as_request(Selection(), self._settings)["options"],
             differences=differences(before.environment, after.environment),
-            notes=self._notes + self._uncompared_outputs(),
+            notes=self._notes + notes_on([it.outputs for it in self._screened if it.outputs]),
             shards=reports[1].shards,
             passes=self._passes,
             obstacles=self._obstacles if reports[1].complete else ["the gate did not finish"],
@@ -160,7 +157,7 @@ class Gate:
         base, head = (plan.cases for plan in plans)
         if self._sides[0].borrows_config:  # Its thresholds would be head's.
             base = [replace(case, threshold=None) for case in base]
-        return [Trial(slot, self._settings, self._policy) for slot in _slots(base, head)]
+        return [Trial(slot, self._settings, self._policy) for slot in slots_for(base, head)]
 
     def _take_pass(
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule, started: float
@@ -202,15 +199,6 @@ class Gate:
                 _require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)
 
-    def _uncompared_outputs(self) -> list[str]:
-        outputs = [trial.outputs for trial in self._screened if trial.outputs]
-        reasons = Counter(each["reason"] for each in outputs if each["check"] == "unchecked")
-        if not reasons:
-            return []
-        tally = "; ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
-        counts = f"{reasons.total():,} of {len(outputs):,}"
-        return [f"{counts} outputs could not be compared with base's: {tally}"]
-
     def _runs_the_same_files(self) -> bool:
         """Whether two different trees ended up importing the very same files."""
         base, head = (side.codebase for side in self._sides)
@@ -223,11 +211,3 @@ class Gate:
 def _require_no_leak(side: Side, leak: str | None) -> None:
     if leak:
         raise InputError(f"{side.label} is not running its own code: {leak}")
-
-
-def _slots(base: list[Case], head: list[Case]) -> Iterator[Slot]:
-    sides = [{case.key: case for case in cases} for cases in (base, head)]
-    for key in sides[0] | sides[1]:
-        pair = [cases.get(key) for cases in sides]
-        for variant in dict.fromkeys(name for case in pair if case for name in case.variants):
-            yield tuple(Job(c, variant) if c and variant in c.variants else None for c in pair)

@@ -1,5 +1,7 @@
 """Compares head's output with base's, with or without a reference variant."""
 
+from collections import Counter
+
 from ..measure.jobs import Job
 from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew
@@ -26,6 +28,15 @@ def compare_outputs(base: Job, head: Job, crews: list[Crew]) -> Checked:
     except Failure:
         return unchecked("the output cannot be sent between processes")
     return verdict
+
+
+def notes_on(outputs: list[Checked]) -> list[str]:
+    reasons = Counter(each["reason"] for each in outputs if each["check"] == "unchecked")
+    if not reasons:
+        return []
+    tally = "; ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
+    counts = f"{reasons.total():,} of {len(outputs):,}"
+    return [f"{counts} outputs could not be compared with base's: {tally}"]
 
 
 def _have_equal_inputs(base: Job, head: Job) -> bool:

@@ -29,7 +29,10 @@ _SECONDS_TO_TEAR_DOWN = 10.0
 _LONGEST_STEP, _SHORTEST_STEP = 0.02, 0.002
 _STEPS_IN_A_CASE = 30
 _PATIENCE_SECONDS, _PATIENCE_CALLS = 5, 20  # A probe that takes longer than both has hung.
-_ROUNDS, _ROUNDS_FOR_SMALL_RATIOS, _SMALL_RATIO = 3, 10, 1.5
+# A case ends after the first of these rounds at which its cause is known. Asking after every round
+# would give noise more chances to look like a cause.
+_FEW_ROUNDS, _MORE_ROUNDS, _MOST_ROUNDS = 3, 10, 20
+_SMALL_RATIO = 1.5  # Below this, a few rounds are too few.
 # The most telling come first, since long calls leave no time for all of them.
 _TIMED: tuple[Instrument, ...] = ("usage", "operators", "libraries", "onednn")
 _ONCE: tuple[Instrument, ...] = ("operands", "flushing", "allocations", "lines")
@@ -50,6 +53,7 @@ class _Witness:
 
     job: Job
     worker: _HurriedWorker
+    facts: dict[str, str]
     clues: Clues = field(default_factory=lambda: Clues())
 
 
@@ -92,9 +96,10 @@ class Prober:
             return out_of_time
         with ExitStack() as stack:
             witnesses = []
-            for job, worker in zip(trial.jobs, self._workers, strict=True):
+            for job, worker, it in zip(trial.jobs, self._workers, self._environments, strict=True):
                 worker.deadline = self._deadline
-                witnesses.append(_Witness(stack.enter_context(revisiting(job, worker)), worker))
+                copy = stack.enter_context(revisiting(job, worker))
+                witnesses.append(_Witness(copy, worker, _facts(job, it)))
             try:
                 self._gather(witnesses, ratio, cases_left)
             except Failure as failure:
@@ -102,11 +107,7 @@ class Prober:
                     if time.monotonic() >= self._deadline:
                         return out_of_time
                     return unknown(f"the extra calls failed: {failure}")
-        base, head = (
-            Observed(witness.clues, _facts(witness.job, environment))
-            for witness, environment in zip(witnesses, self._environments, strict=True)
-        )
-        return causes_of(ratio, base, head)
+        return _causes_so_far(witnesses, ratio)
 
     def _gather(self, witnesses: list[_Witness], ratio: float, cases_left: int) -> None:
         for each in witnesses:
@@ -116,7 +117,7 @@ class Prober:
         step = min(max(fair_share / _STEPS_IN_A_CASE, _SHORTEST_STEP), _LONGEST_STEP)
         calls_seconds = sum(each.job.call_us for each in witnesses) / 1e6
         useless: set[Instrument] = set()
-        for round_number, instrument in _steps(ratio):
+        for round_number, instrument in _steps(witnesses, ratio):
             allowed = fair_share if round_number else max(fair_share, _SECONDS_FOR_ONE_CASE)
             is_late = time.monotonic() + calls_seconds > min(started + allowed, self._deadline)
             if is_late and witnesses[1].clues:
@@ -156,8 +157,15 @@ class Prober:
         return self._cpus[0] if self._cpus and max(counts) == 1 else None
 
 
-def _steps(ratio: float) -> Iterator[tuple[int, Instrument]]:
-    for number in range(_ROUNDS_FOR_SMALL_RATIOS if ratio < _SMALL_RATIO else _ROUNDS):
+def _causes_so_far(witnesses: list[_Witness], ratio: float) -> list[Cause]:
+    return causes_of(ratio, *(Observed(each.clues, each.facts) for each in witnesses))
+
+
+def _steps(witnesses: list[_Witness], ratio: float) -> Iterator[tuple[int, Instrument]]:
+    stops = (_MORE_ROUNDS,) if ratio < _SMALL_RATIO else (_FEW_ROUNDS, _MORE_ROUNDS)
+    for number in range(_MOST_ROUNDS):
+        if number in stops and _causes_so_far(witnesses, ratio)[0].kind != "unknown":
+            return
         yield from ((number, each) for each in (_TIMED if number else _TIMED + _ONCE))
 
 

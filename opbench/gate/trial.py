@@ -1,6 +1,7 @@
 """One variant of one case in a gate: its samples from both sides, and its row."""
 
 import statistics
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
@@ -12,6 +13,7 @@ from ..measure.sampler import Slot
 from ..measure.settings import Settings
 from ..report.comparison import Cause, Row
 from ..report.model import Result
+from ..suite.case import Case
 from ..worker.protocol import Checked
 from .policy import Policy
 
@@ -113,3 +115,11 @@ class Trial:
         if job is None:
             return None
         return replace(job, series=series if job.is_alive else []).to_result(self.settings)
+
+
+def slots_for(base: list[Case], head: list[Case]) -> Iterator[Slot]:
+    sides = [{case.key: case for case in cases} for cases in (base, head)]
+    for key in sides[0] | sides[1]:
+        pair = [cases.get(key) for cases in sides]
+        for variant in dict.fromkeys(name for case in pair if case for name in case.variants):
+            yield tuple(Job(c, variant) if c and variant in c.variants else None for c in pair)

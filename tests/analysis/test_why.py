@@ -163,3 +163,10 @@ def test_a_slowdown_that_does_not_show_again_is_unknown(head_us):
 )
 def test_only_a_large_and_steady_growth_of_the_peak_counts(before, after, expected):
     assert has_grown(before, after, 0.1) == expected
+
+
+def test_noise_in_one_profile_is_not_blamed_on_the_longest_operator():
+    small = dict.fromkeys("abcdef", 1)
+    base = side(70, operators=profile(norm=58, **small) | {"us": 77})
+    head = side(82, operators=profile(norm=65, **small) | {"us": 96})
+    assert why(base, head, ratio=1.2)[0][0] == "unknown"

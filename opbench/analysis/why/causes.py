@@ -72,7 +72,7 @@ def _placed(sides: Sides) -> Iterator[Finding]:
     """Where the time went, if both sides make the same calls there."""
     least = _LEAST * sides.added_us
     kept = [it for it in sides.changes if it.has_same_calls and it.added_us >= least / 2][:2]
-    if (us := sum(change.added_us for change in kept)) >= least:
+    if (us := sides.added_by(kept)) >= least:
         names = listed(change.name for change in kept)
         place = f"Head makes as many calls of {names} as base, but they take {sides.share(us)}"
         yield _with_suspect("operators", place, us, suspects_for(sides, kept[0].name))

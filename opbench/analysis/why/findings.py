@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...worker.clues import INTERPRETER
-from .sides import Change, Sides
+from .profiles import Change
+from .sides import Sides
 
 MIB = 2**20
 
@@ -67,7 +68,7 @@ def other_dtype(sides: Sides) -> Finding | None:
         return None
     old, new = dtypes[retyped[0].name]
     copies = [it for it in sides.changes if it not in retyped and _is_conversion(it)]
-    us = sum(change.added_us for change in retyped + copies)
+    us = sides.added_by(retyped + copies)
     names = listed(change.name for change in retyped[:2])
     text = f"Head runs {names} in {new} where base uses {old}, which costs {sides.share(us)}."
     return Finding("operators", text, us)
@@ -80,7 +81,7 @@ def other_operators(sides: Sides) -> Finding | None:
     went = [it for it in changed if it.added_us <= -notable]
     if not came:
         return None
-    us, first = sum(change.added_us for change in changed), came[0]
+    us, first = sides.added_by(changed), came[0]
     cost = f"which costs {sides.share(us)}."
     is_kept = any(it.name == first.outermost and it.has_same_calls for it in sides.changes)
     replaced = [it for it in changed if it.outermost == first.outermost and not it.after["calls"]]
@@ -142,6 +143,9 @@ def python_time(sides: Sides) -> Finding | None:
         # A few more lines cannot be what takes the time: they only call something that does.
         for function, count in (new - old).most_common(1) if new.total() > old.total() + 20 else ():
             text += f"; it runs at least {count:,} more lines in {function}"
+    was, now = (side.facts.get("python") for side in sides.both)
+    if was != now:
+        text += f", perhaps because Python is {now} in head and {was} in base"
     return Finding("python", f"{text}.", us)
 
 

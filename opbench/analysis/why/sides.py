@@ -3,19 +3,17 @@
 import math
 import statistics
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
-from ...worker.clues import Clues, Operands, OperatorOperands, OperatorTime, Primitive, Usage
+from ...worker.clues import Clues, Operands, OperatorOperands, Operators, Primitive, Usage
+from .profiles import NO_CALLS, Change, changes_between, without_overhead
 
-_MOST_US_FOR_AN_EVENT = 4.0  # The profiler may add this much to each operator that it records.
 _MOST_DISTORTION = 1.5
 _MOST_DISAGREEMENT = 0.6  # It is a share of the added time.
 _MOST_SAMPLED_OUTSIDE, _MOST_SLOWED_BY_SAMPLING = 1.25, 3
 _LEAST_DEVIATIONS = 4
-
-NO_CALLS = OperatorTime(calls=0, self_us=0, callers=[])
 
 
 @dataclass
@@ -53,17 +51,9 @@ class Observed:
         return next(iter(self.clues.get("operands", [])), None)
 
     @cached_property
-    def profile(self) -> tuple[float, dict[str, OperatorTime]]:
-        """The call's time and its operators', less what recording so many events must cost."""
-        found = min(self.clues.get("operators", []), key=lambda it: it["us"], default=None)
-        if found is None:
-            return self.us, {}
-        events = sum(each["calls"] for each in found["by_name"].values()) or 1
-        overhead = min(max(found["us"] - self.us, 0), events * _MOST_US_FOR_AN_EVENT)
-        return found["us"] - overhead, {
-            name: {**each, "self_us": max(each["self_us"] - overhead * each["calls"] / events, 0)}
-            for name, each in found["by_name"].items()
-        }
+    def profile(self) -> Operators:
+        rounds = self.clues.get("operators", [])
+        return min(rounds, key=lambda it: it["us"], default=Operators(us=self.us, by_name={}))
 
     @cached_property
     def samples(self) -> Counter[str]:
@@ -84,28 +74,8 @@ class Observed:
     def operands_of(self, operator: str) -> OperatorOperands | None:
         """The dispatcher may have shown only an operator that encloses this one."""
         known = self.operands["by_operator"] if self.operands else {}
-        names = [operator, *reversed(self.profile[1].get(operator, NO_CALLS)["callers"])]
+        names = [operator, *reversed(self.profile["by_name"].get(operator, NO_CALLS)["callers"])]
         return next((known[name] for name in names if name in known), None)
-
-
-class Change(NamedTuple):
-    """One operator on both sides."""
-
-    name: str
-    before: OperatorTime
-    after: OperatorTime
-
-    @property
-    def added_us(self) -> float:
-        return self.after["self_us"] - self.before["self_us"]
-
-    @property
-    def has_same_calls(self) -> bool:
-        return self.before["calls"] == self.after["calls"]
-
-    @property
-    def outermost(self) -> str:
-        return [*(self.after if self.after["calls"] else self.before)["callers"], self.name][0]
 
 
 @dataclass
@@ -122,27 +92,35 @@ class Sides:
         return self.head.us - self.base.us
 
     @cached_property
+    def profiles(self) -> tuple[Operators, Operators]:
+        return without_overhead(self.base.profile, self.head.profile, (self.base.us, self.head.us))
+
+    @property
+    def made_up_us(self) -> float:
+        """The profiler saw this much more added time than there is, and it may be anywhere."""
+        return max(self.profiles[1]["us"] - self.profiles[0]["us"] - self.added_us, 0)
+
+    @cached_property
     def all_changes(self) -> list[Change]:
         """The one that gained most time comes first. Only their counts can be trusted."""
-        if not (self.base.clues.get("operators") and self.head.clues.get("operators")):
-            return []
-        old, new = self.base.profile[1], self.head.profile[1]
-        found = (Change(it, old.get(it, NO_CALLS), new.get(it, NO_CALLS)) for it in old | new)
-        return sorted(found, key=lambda it: -it.added_us)
+        is_profiled = all(side.clues.get("operators") for side in self.both)
+        return changes_between(*self.profiles) if is_profiled else []
 
     @cached_property
     def changes(self) -> list[Change]:
         """It is empty unless the profiler saw about the same slowdown as the plain calls."""
-        both = self.both
-        is_distorted = any(side.profile[0] > _MOST_DISTORTION * side.us for side in both)
+        old, new = (profile["us"] for profile in self.profiles)
+        is_distorted = max(old / self.base.us, new / self.head.us) > _MOST_DISTORTION
+        disagrees = abs(new - old - self.added_us) > _MOST_DISAGREEMENT * self.added_us
         # The profiler follows only the calling thread, and misses work that is handed to others.
         is_blind = any(
-            side.usage["threads"] > 1 and side.usage["asleep_us"] > side.us / 2 for side in both
+            side.usage["threads"] > 1 and side.usage["asleep_us"] > side.us / 2
+            for side in self.both
         )
-        disagreement = abs(self.head.profile[0] - self.base.profile[0] - self.added_us)
-        if is_distorted or is_blind or disagreement > _MOST_DISAGREEMENT * self.added_us:
-            return []
-        return self.all_changes
+        return [] if is_distorted or disagrees or is_blind else self.all_changes
+
+    def added_by(self, changes: Iterable[Change]) -> float:
+        return sum(change.added_us for change in changes) - self.made_up_us
 
     @cached_property
     def added_us_by_library(self) -> dict[str, float]:

@@ -132,4 +132,4 @@ def _name_of(path: str) -> str:
     if not path.startswith("/"):
         return "libc" if path == "[vdso]" else "code generated at run time"
     stem = re.sub(r"-[0-9a-f]{8,}", "", name.partition(".")[0])
-    return stem if stem.startswith("lib") else f"the extension {stem}"
+    return f"the extension {stem}" if ".cpython" in name or ".abi3" in name else stem
