@@ -93,7 +93,8 @@ class QuantizeBlocks(BlocksBenchmark):
         scales = scales.view(expected.scales.dtype)
         theirs = replace(expected, values=values, scales=scales, zero_points=zero_points)
         error, usual = self._squared_error(theirs), self._squared_error(expected)
-        if not error <= COMPILED_ERROR_ALLOWED * usual:
+        chance = 2 / self.x.numel() ** 0.5  # Over few values, two good roundings differ by more.
+        if not error <= (COMPILED_ERROR_ALLOWED + chance) * usual:
             raise AssertionError(f"its squared error is {error:.3g}, the reference's {usual:.3g}")
 
     def _squared_error(self, blocks: Any) -> float:
