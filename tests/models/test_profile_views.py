@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 import torch
+from reports import result
 
 from opbench.formats.views.profile_gains import headlines
 from opbench.formats.views.profile_tables import tables
@@ -82,6 +83,12 @@ def test_the_verdict_comes_first_and_no_time_of_the_profilers_is_compared(format
 def test_a_change_within_the_noise_is_called_inconclusive():
     (line,) = headlines(profile_of({"whole model": (1, 100, 127)}, spread=1.6))
     assert "1.27x slower" in line and "inconclusive" in line
+
+
+def test_a_lone_variants_time_says_if_it_is_unstable():
+    lone = Result(**result("net", params={"part": "whole model"}, best_us=10, median_us=50))
+    (line,) = headlines(Profile(model="net", results=[lone]))
+    assert line.startswith("net takes 10.00 us on torch. That time is unstable: its median")
 
 
 def test_a_failed_variant_has_its_reason_in_place_of_a_verdict():

@@ -76,12 +76,7 @@ def headlines(profile: Profile) -> list[str]:
     """The answer, with a sentence or two for each variant."""
     if found := gains(profile):
         return [_verdict(profile.model, own[0]) for own in found.values() if own]
-    return [
-        f"{profile.model} takes {show_time(each.best_us)} on {variant}."
-        if each.status == "ok"
-        else _without_time(profile.model, each)
-        for variant, each in _results_of(profile, WHOLE_MODEL).items()
-    ]
+    return [_time_of(profile.model, each) for each in _results_of(profile, WHOLE_MODEL).values()]
 
 
 def chooses_later(profile: Profile) -> bool:
@@ -123,6 +118,13 @@ def _verdict(model: str, gain: Gain) -> str:
     return (
         f"{model} is {change} on {own.variant} {link} on {baseline.variant}: {times}. {certainty}."
     )
+
+
+def _time_of(model: str, result: Result) -> str:
+    if result.status != "ok":
+        return _without_time(model, result)
+    caution = f" That time is {why}." if (why := instability(result)) else ""
+    return f"{model} takes {show_time(result.best_us)} on {result.variant}.{caution}"
 
 
 def _without_time(model: str, result: Result) -> str:
