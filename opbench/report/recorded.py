@@ -62,5 +62,5 @@ def recordings_in(results: Iterable[Result]) -> list[Recording]:
         for model_us, own in models.items():
             is_only = len(models) == len(wholes[setting]) == 1
             whole = next((it for it in wholes[setting] if is_only or it.model_us == model_us), None)
-            found.append(Recording(sorted(own, key=lambda it: -(total_us(it) or 0)), whole))
+            found.append(Recording(sorted(own, key=lambda it: -(total_us(it) or -1)), whole))
     return found

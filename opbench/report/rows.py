@@ -78,7 +78,7 @@ def verdict_rows(comparison: Comparison) -> list[dict[str, Any]]:
         vars(row)
         | {
             "added_us": added_us(row),
-            "why": "; ".join(cause.text for cause in row.why) or None,
+            "why": " ".join(cause.text for cause in row.why) or None,
             "why_kinds": ",".join(cause.kind for cause in row.why) or None,
         }
         for row in comparison.rows

@@ -30,6 +30,8 @@ def coverage(recording: Recording) -> str:
     if (share := recording.share_of(sum(times))) is not None:
         text += f", which is {share:.0%} of the whole model's {show_time(recording.whole_us)}"
         text += "" if recording.whole else " when it was recorded, perhaps on another machine"
-    if untimed := len(recording.calls) - len(times):
-        text += f". That leaves out {counted(untimed, 'call')} without a time, at the table's end"
+    untimed = [call.operator for call in recording.calls if total_us(call) is None]
+    if untimed:
+        names = ", ".join(dict.fromkeys(untimed))
+        text += f". That leaves out {counted(len(untimed), 'call')} without a time: {names}"
     return text + "."

@@ -7,21 +7,21 @@ from .blocks import Note
 from .grid import show_bytes, show_change, show_interval
 
 # A stored reason gives a bound on the change. The row's own numbers say more, so they replace it.
-_BOUND = re.compile(
-    r"(?:^|[,:] |(?<=; ))"
-    r"(?:at least \S+ (?:slower|as fast)|not \S+% slower|\S+x (?:slower|faster) (?=by the median))"
+_BOUNDS = (
+    r"at least \S+ (?:slower|as fast)|not \S+% slower|\S+x (?:slower|faster) (?=by the median)"
 )
+_BOUND = re.compile(rf"(?:^|[,:] |(?<=; )|its time is )(?:{_BOUNDS})")
 _PAIRS = re.compile(r" ?\((\d+ process pairs)\)")
 _ROUTINE = re.compile(
     r"the threshold is \S+%|\d+ process pairs|it is not in the (earlier|later) results"
 )
 _UNSTABLE = re.compile(r"unstable: [^;]*; stop other work[^;]*")
-MINOR = "too small a part of the model to fail the gate"
+_MINOR = "too small a part of the model to fail the gate"
 
 
 def verdict_word(row: Row) -> str:
     """Capitals mark what fails a gate."""
-    if row.is_minor and row.verdict != "failed":
+    if _is_excused(row):
         return f"{row.verdict} (minor)"
     return row.verdict.upper() if row.verdict in ("failed", "slower") else row.verdict
 
@@ -31,9 +31,14 @@ def explanation(row: Row) -> str:
     change = show_change(row.ratio) if row.ratio else ""
     if change and row.low and row.high:
         change += f" ({show_interval(row.low, row.high)})"
-    parts = [change, *_clauses(row), MINOR if row.is_minor and MINOR not in row.reason else ""]
-    if row.is_memory_regression:
-        parts.insert(0, memory_change(row))
+    parts = [change, *_clauses(row), _MINOR if _is_excused(row) else ""]
+    if row.is_memory_regression:  # Its time may be the same, so that comes second.
+        memory = next((it for it in parts if "peak memory" in it), _memory_change(row))
+        parts = [
+            memory,
+            change and f"its time: {change}",
+            *(it for it in parts[1:] if it != memory),
+        ]
     return "; ".join(filter(None, parts))
 
 
@@ -43,7 +48,7 @@ def remarks(row: Row) -> str:
     return "; ".join(dict.fromkeys(_UNSTABLE.sub("unstable", text).split("; ")))
 
 
-def memory_change(row: Row) -> str:
+def _memory_change(row: Row) -> str:
     before, after = row.before_peak_bytes, row.after_peak_bytes
     if before is None or after is None:
         return "its peak memory grew"
@@ -52,8 +57,8 @@ def memory_change(row: Row) -> str:
 
 def why(row: Row) -> str:
     """The causes of a slowdown, as in "Why: ...". It is empty if none were looked for."""
-    texts = [cause.text.strip().rstrip(".") for cause in row.why if cause.text.strip()]
-    return f"Why: {'. Also: '.join(texts)}." if texts else ""
+    sentences = [cause.text.strip().removesuffix(".") for cause in row.why if cause.text.strip()]
+    return f"Why: {'. '.join(sentences)}." if sentences else ""
 
 
 def notes_of(row: Row) -> list[Note]:
@@ -63,6 +68,10 @@ def notes_of(row: Row) -> list[Note]:
     command = row.command if row.verdict == "slower" else None
     more = filter(None, [why(row), "To gate it alone:" if command else ""])
     return [Note(explanation(row), tuple(more), command or "")]
+
+
+def _is_excused(row: Row) -> bool:
+    return row.is_minor and row.verdict in ("slower", "inconclusive")
 
 
 def _clauses(row: Row) -> list[str]:

@@ -18,7 +18,10 @@ _OUTCOMES = {
 
 def headline(comparison: Comparison) -> str:
     counts = comparison.counts()
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict])
+    parts = {verdict: f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict]}
+    if minor := sum(row.is_minor and row.verdict == "slower" for row in comparison.rows):
+        parts["slower"] += f" ({minor:,} too small to fail the gate)"
+    tally = ", ".join(parts.values())
     outcome = _OUTCOMES[comparison.exit_code]
     if is_undecided_in_part(comparison):
         outcome = f"No regression found, but {counts['inconclusive']:,} undecided"

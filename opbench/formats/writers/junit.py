@@ -40,11 +40,9 @@ def write_comparison(comparison: Comparison) -> str:
 def _add_row(suite: ElementTree.Element, row: Row) -> None:
     name, seconds = f"{case_title(row)} [{row.variant}]", f"{(row.after_us or 0) / 1e6:.9f}"
     case = _add(suite, "testcase", classname=row.operator, name=name, time=seconds)
-    message = " ".join(
-        filter(None, [reasons.explanation(row) + ("." if row.why else ""), reasons.why(row)])
-    )
+    message = ". ".join(filter(None, [reasons.explanation(row), reasons.why(row)]))
     text = f"{row.verdict}: {show_time(row.before_us)} -> {show_time(row.after_us)}; {message}"
-    if row.count is not None and not row.is_whole_model:
+    if row.count and not row.is_whole_model:
         text += f"\nThe model makes this call {counted(row.count, 'time')}."
     if row.command:
         text += f"\nTo gate it alone: {row.command}"
