@@ -65,16 +65,26 @@ def _as_printed(table: Table) -> Table:
 def _fitted(table: Table, width: int) -> list[tuple[Table, list[int]]]:
     """The first layout that fits, with its columns' widths. The last resort has several parts."""
     for layout in _layouts(table):
-        lean = layout.only([place for place, it in enumerate(layout.columns) if not it.is_spare])
-        for each, wraps_headings in ((layout, False), (lean, False), (lean, True)):
-            if _span(widths := _widths(each, wraps_headings)) <= width:
-                return [(each, widths)]
+        flat, kept = _widths(layout, wraps_headings=False), list(range(len(layout.columns)))
+        spare = [place for place in kept if layout.columns[place].is_spare]
+        while spare and _span([flat[place] for place in kept]) > width:
+            kept.remove(spare.pop())
+        lean = layout.only(kept)
+        for widths in ([flat[place] for place in kept], _widths(lean, wraps_headings=True)):
+            if _span(widths) <= width:
+                return [(lean, widths)]
     parts = [lean.only(places) for places in _split(_narrowed(lean, 0), width)]
     return [(part, _narrowed(part, width)) for part in parts]
 
 
 def _layouts(table: Table) -> Iterator[Table]:
-    """If the parameters do not fit in columns, each case gets a line above its rows."""
+    """If not all columns fit, details go under their row, or a case's parameters above its rows."""
+    if any(column.is_detail for column in table.columns):
+        # Details move before any figure is left out.
+        yield replace(table, columns=[it._replace(is_spare=False) for it in table.columns])
+        rest = table.only([place for place, it in enumerate(table.columns) if not it.is_detail])
+        yield replace(rest, keys=0, lines=[line._replace(case="") for line in rest.lines])
+        return
     yield table
     if 0 < table.keys < len(table.columns):
         rest = table.only(range(table.keys, len(table.columns)))
@@ -140,6 +150,8 @@ def _grid(table: Table, widths: list[int], width: int) -> list[str]:
             lines += wrapped(cells[first], width, _GAP * first, _GAP * first + "    ")
             cells[first] = ""
         lines += joined(list(map(wrapped, cells, widths)))
+        if line.details and not any(column.is_detail for column in table.columns):
+            lines += wrapped(line.details, width, "    ", "      ")
     return lines
 
 

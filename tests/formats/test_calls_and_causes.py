@@ -60,10 +60,17 @@ def test_a_run_ranks_calls_by_their_time_in_all(format_name):
         call("add", 10, 13, module="layers.0", model_us=400),
     ]
     text = words_of(report_of(*calls, model(200)), format_name)
-    assert operators_in(text) == ["add", "mul", "item"] and "in layers.0" in text
+    assert operators_in(text) == ["add", "mul", "item"] and "layers.0" in text
     assert re.search("add up to 180.0 us, which is 90% of the whole model.*s 200.0 us", text)
     assert "1 call without a time: aten.item.default" in text and "this torch lacks it" in text
     assert re.search("45% of .* when it was recorded", words_of(report_of(*calls), format_name))
+
+
+def test_a_call_shows_its_id_only_if_nothing_else_tells_it_apart():
+    params = [{"tensors": f"float32 {n}", "id": id} for n, id in ((8, "aa"), (8, "bb"), (9, "cc"))]
+    calls = [result("aten.t.default", params=it, count=1, module="m" * 60) for it in params]
+    details = re.findall(r"(float32 .*?); in m", words_of(report_of(*calls)))
+    assert details == ["float32 8; id=aa", "float32 8; id=bb", "float32 9"]
 
 
 def test_each_thread_count_has_its_own_share():

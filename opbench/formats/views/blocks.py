@@ -25,6 +25,7 @@ class Column(NamedTuple):
     heading: str
     is_numeric: bool = False
     is_spare: bool = False  # It can be worked out or found elsewhere, so a narrow table omits it.
+    is_detail: bool = False  # A narrow table puts it under each row.
 
 
 class Line(NamedTuple):
@@ -34,6 +35,7 @@ class Line(NamedTuple):
     fastest: int | None = None  # This cell holds the best time of its case.
     subject: str = ""  # A note that all the lines of one subject have is given under that name.
     case: str = ""  # It says in one phrase what the key columns say.
+    details: str = ""  # It says in one phrase what the columns of details say.
     item: Identified | None = None  # It is the result, row or trend that the line shows.
 
 

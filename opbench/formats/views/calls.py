@@ -1,24 +1,55 @@
 """The names of a recorded model's calls, and what share of the model they make up."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ...report.model import Identified
 from ...report.recorded import Recording, total_us
+from .blocks import Column, Line
 from .grid import counted, show_time
 from .groups import by_operator
 
+CALL_COLUMNS = [
+    Column("call"),
+    Column("arguments", is_detail=True),
+    Column("module", is_detail=True),
+    Column("count", True),
+]
+CALL_KEYS = 3
+_SELF_EXPLAINING = ("tensors", "scalars")
 
-def call_names(calls: Sequence[Identified]) -> Callable[[Identified], str]:
-    """Calls are ranked and not grouped, so each name has all its parameters, and its module."""
+
+def call_lines(calls: Sequence[Identified]) -> Callable[[Identified], Line]:
+    """Returns a function that starts the line of any of them, with the cells of CALL_COLUMNS.
+
+    Calls are ranked and not grouped, so each line has all its parameters.
+    """
     groups = {group.operator: group for group in by_operator(calls)}
     has_variants = len({call.variant for call in calls}) > 1
 
-    def name_of(call: Identified) -> str:
-        variant = f" [{call.variant}]" if has_variants else ""
-        module = f", in {call.module}" if call.module else ""
-        return groups[call.operator].full_name_of(call) + variant + module
+    def arguments_of(call: Identified, with_id: bool) -> str:
+        parts = [
+            value if name in _SELF_EXPLAINING else f"{name}={value}"
+            for name, value in groups[call.operator].parameters_of(call).items()
+            if with_id or name != "id"
+        ]
+        return "; ".join([*parts, f"variant={call.variant}"] if has_variants else parts)
 
-    return name_of
+    lookalikes = Counter((call.operator, arguments_of(call, with_id=False)) for call in calls)
+
+    def line_of(call: Identified) -> Line:
+        arguments = arguments_of(call, lookalikes[call.operator, arguments_of(call, False)] > 1)
+        details = "; ".join(filter(None, [arguments, call.module and f"in {call.module}"]))
+        cells = [call.operator, arguments, call.module or "", f"{call.count:,}"]
+        name = ": ".join(filter(None, [call.operator, details]))
+        return Line(cells, case=name, details=details, item=call)
+
+    return line_of
+
+
+def call_names(calls: Sequence[Identified]) -> Callable[[Identified], str]:
+    line_of = call_lines(calls)
+    return lambda call: line_of(call).case
 
 
 def coverage(recording: Recording) -> str:

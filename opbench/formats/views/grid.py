@@ -1,7 +1,6 @@
-"""What the tabular formats share: numbers for people, and aligned columns."""
+"""Numbers and texts, worded for people."""
 
 import re
-from collections.abc import Collection, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("us", 1.0), ("ns", 1e-3))
@@ -65,24 +64,3 @@ def show_factor(factor: float | None) -> str:
     if factor < 0.1:
         return f"{factor:.2g}x"
     return f"{factor:,.{2 if factor < 10 else 1 if factor < 100 else 0}f}x"
-
-
-def aligned(rows: Sequence[Sequence[str] | str], numeric: Collection[int]) -> str:
-    """The first row is the header. A plain string is a line of its own across the columns.
-
-    Lines are never wrapped or cut, so they survive pipes, logs and `grep`.
-    """
-    cells = [row for row in rows if not isinstance(row, str)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-
-    def line(row: Sequence[str] | str) -> str:
-        if isinstance(row, str):
-            return row
-        padded = (
-            cell.rjust(width) if index in numeric else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        return "  ".join(padded).rstrip()
-
-    lines = [one_line(line(row)) for row in rows]
-    return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]) + "\n"

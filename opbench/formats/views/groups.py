@@ -58,10 +58,10 @@ class Group(Generic[Item]):
         label = self.label_of(item)
         return f"{self.operator} ({label})" if label else self.operator
 
-    def full_name_of(self, item: Identified) -> str:
-        """The title, with the varying parameters too."""
-        parts = filter(None, [_assignments(self.shared.items()), self.label_of(item)])
-        return ": ".join(filter(None, [self.operator, ", ".join(parts)]))
+    def parameters_of(self, item: Identified) -> dict[str, str]:
+        """Both the shared and the varying ones, in the item's own order."""
+        values = self.shared | dict(zip(self.varying, self.values_of(item), strict=True))
+        return {name: values[name] for name in (*item.params, *values) if values[name] != ABSENT}
 
 
 def key_of(item: Identified) -> Hashable:

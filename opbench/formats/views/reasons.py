@@ -33,7 +33,7 @@ def explanation(row: Row) -> str:
         change += f" ({show_interval(row.low, row.high)})"
     parts = [change, *_clauses(row), _MINOR if _is_excused(row) else ""]
     if row.is_memory_regression:  # Its time may be the same, so that comes second.
-        memory = next((it for it in parts if "peak memory" in it), _memory_change(row))
+        memory = next((it for it in parts if "peak memory" in it), memory_change(row))
         parts = [
             memory,
             change and f"its time: {change}",
@@ -48,7 +48,7 @@ def remarks(row: Row) -> str:
     return "; ".join(dict.fromkeys(_UNSTABLE.sub("unstable", text).split("; ")))
 
 
-def _memory_change(row: Row) -> str:
+def memory_change(row: Row) -> str:
     before, after = row.before_peak_bytes, row.after_peak_bytes
     if before is None or after is None:
         return "its peak memory grew"

@@ -11,7 +11,7 @@ from ...report.recorded import Recording, is_call, recordings_in, total_us
 from ...report.rows import by_case
 from ...report.speedups import Speedup, speedups_in
 from .blocks import Block, Column, Line, Note, Table, case_tables
-from .calls import call_names, coverage
+from .calls import CALL_COLUMNS, CALL_KEYS, call_lines, coverage
 from .grid import counted, show_change, show_time
 from .groups import ABSENT, by_operator
 from .summary import metric_cell, remarks_on
@@ -63,18 +63,18 @@ def _case_tables(results: list[Result], speedups: list[Speedup]) -> Iterator[Tab
 
 
 def _call_table(recording: Recording, speedups: list[Speedup]) -> Table:
-    name_of, lines = call_names(recording.calls), []
+    line_of, lines = call_lines(recording.calls), []
     for call in recording.calls:
-        share = recording.share_of(total := total_us(call))
-        cells = [name_of(call), f"{call.count:,}", *_times(call), show_time(total)]
+        line, share = line_of(call), recording.share_of(total := total_us(call))
+        cells = [*line.cells, *_times(call), show_time(total)]
         cells += [ABSENT if share is None else f"{share:.1%}", *_figures(call, speedups)]
-        lines.append(Line(cells, _notes(call), _rank(call), case=cells[0], item=call))
+        lines.append(line._replace(cells=cells, notes=_notes(call), rank=_rank(call)))
+    best, median = _TIME_COLUMNS
     totals = [Column("in all", True), Column("of model", True)]
-    columns = [Column("call"), Column("count", True), *_TIME_COLUMNS, *totals]
+    figures = [column._replace(is_spare=True) for column in _figure_columns(speedups)]
+    columns = [*CALL_COLUMNS, best, median._replace(is_spare=True), *totals, *figures]
     title = "Recorded calls, by count times best time"
-    return _tidied(
-        Table(title, [*columns, *_figure_columns(speedups)], lines, 1, coverage(recording))
-    )
+    return _tidied(Table(title, columns, lines, CALL_KEYS, coverage(recording)))
 
 
 def _tidied(table: Table) -> Table:

@@ -1,12 +1,10 @@
-"""The cells of a report's summary, for the table and Markdown formats."""
+"""What to say about one result: its title, its figures and its remarks."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...report.metrics import METRICS, Metric, Unit
-from ...report.model import Identified, Report, Result
-from ...report.rows import by_case
-from ...report.speedups import speedups_in
+from ...report.metrics import Metric, Unit
+from ...report.model import Identified, Result
 from .grid import show_bytes, show_factor, show_time
 
 _SHOW: dict[Unit, Callable[[Any], str]] = {
@@ -19,26 +17,9 @@ _SHOW: dict[Unit, Callable[[Any], str]] = {
 }
 
 
-def metrics_shown(report: Report) -> list[Metric]:
-    """A metric has a column only if some result has a value for it."""
-    return [
-        metric
-        for metric in (
-            *(Metric(it.name, it.heading, "factor", it.value_of) for it in speedups_in(report)),
-            *METRICS,
-        )
-        if metric.heading and any(metric.value_of(it) is not None for it in report.results)
-    ]
-
-
 def metric_cell(metric: Metric, result: Result) -> str:
     value = metric.value_of(result)
     return "-" if value is None else _SHOW[metric.unit](value)
-
-
-def headings(optional: list[Metric]) -> list[str]:
-    """All but the first and the last two are numbers."""
-    return ["variant", "best", "median", *(str(it.heading) for it in optional), "check", "notes"]
 
 
 def case_title(result: Identified) -> str:
@@ -49,44 +30,6 @@ def case_title(result: Identified) -> str:
         f"{result.threads} threads" if (result.threads or 1) > 1 else "",
     ]
     return result.name + (f" ({', '.join(filter(None, unusual))})" if any(unusual) else "")
-
-
-def case_cells(case: list[Result], optional: list[Metric]) -> list[list[str]]:
-    return [
-        [
-            result.variant,
-            show_time(result.best_us),
-            show_time(result.median_us),
-            *(metric_cell(metric, result) for metric in optional),
-            _outcome(result),
-            _notes(result),
-        ]
-        for result in case
-    ]
-
-
-class Cells(NamedTuple):
-    """A report as one table, with the case in the first column."""
-
-    headings: list[str]
-    rows: list[list[str]]
-    numeric: range
-    results: list[Result]  # There is one for each row.
-
-
-def cells_of(report: Report) -> Cells:
-    optional, cases = metrics_shown(report), by_case(report.results)
-    rows = [[case_title(case[0]), *cells] for case in cases for cells in case_cells(case, optional)]
-    titles = ["case", *headings(optional)]
-    return Cells(titles, rows, range(2, len(titles) - 2), [it for case in cases for it in case])
-
-
-def _outcome(result: Result) -> str:
-    return {"ok": result.check, "skipped": "skipped"}.get(result.status, result.status.upper())
-
-
-def _notes(result: Result) -> str:
-    return "; ".join(filter(None, [result.group and f"group {result.group}", *remarks_on(result)]))
 
 
 def remarks_on(result: Result) -> list[str]:

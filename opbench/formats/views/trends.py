@@ -1,4 +1,4 @@
-"""The cells and sentences of a history."""
+"""The sentences and the sparklines of a history."""
 
 import math
 import statistics
@@ -6,10 +6,6 @@ import statistics
 from ...report.history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
 from .grid import counted, show_change, show_time
 from .groups import short_names
-from .summary import case_title
-
-HEADINGS = ["case", "variant", "trend", "nights", "first", "last", "changes"]
-NUMERIC = range(3, 6)
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH = 20
@@ -52,11 +48,7 @@ def failures(history: History) -> list[str]:
     return [f"{name_of(it)} [{it.variant}] is failing: {it.failure}" for it in failing]
 
 
-def title(trend: Trend) -> str:
-    return f"{case_title(trend)} [{trend.variant}]"
-
-
-def sentence(history: History, trend: Trend, change: Change, name: str = "") -> str:
+def sentence(history: History, trend: Trend, change: Change, name: str) -> str:
     before, after = history.nights[change.last_before], history.nights[change.first_after]
     times = f"{show_time(change.before_us)} -> {show_time(change.after_us)}"
     commits = f"commits {change.commits}" if change.commits else "unknown commits"
@@ -65,7 +57,7 @@ def sentence(history: History, trend: Trend, change: Change, name: str = "") -> 
     is_only_machine = history.trends[0].machine == history.trends[-1].machine == trend.machine
     machine = "" if is_only_machine else f", on {trend.machine}"
     return (
-        f"{name or title(trend)}: {amount(change)} ({times}) "
+        f"{name}: {amount(change)} ({times}) "
         f"between {date(before)} and {date(after)}, {commits}{machine}"
     )
 
@@ -76,19 +68,6 @@ def amount(change: Change) -> str:
 
 def date(night: Night) -> str:
     return night.time[:10] if night.time else night.file
-
-
-def cells(trend: Trend) -> list[str]:
-    ends = [show_time(trend.us[index] if trend.us else None) for index in (0, -1)]
-    changes = "; ".join([*map(amount, trend.changes), *(["FAILING"] if trend.failure else [])])
-    return [
-        case_title(trend),
-        trend.variant,
-        sparkline(trend.us),
-        f"{len(trend.us):,}",
-        *ends,
-        changes,
-    ]
 
 
 def sparkline(us: list[float]) -> str:

@@ -7,7 +7,7 @@ from ...report.comparison import VERDICTS, Comparison, Row, worst_first
 from ...report.recorded import added_us, is_call
 from . import reasons, verdicts
 from .blocks import Block, Column, Fold, Line, Note, Table, case_tables, ranked
-from .calls import call_names
+from .calls import CALL_COLUMNS, CALL_KEYS, call_lines
 from .grid import counted, show_bytes, show_change, show_interval, show_time
 from .groups import ABSENT, by_operator, short_names
 
@@ -64,7 +64,7 @@ def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table
 
 
 def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
-    name_of = call_names(calls)
+    line_of = call_lines(calls)
     lines: dict[str, list[Line]] = {
         title: [] for title in ("Calls, by the time that they add", *_CALL_TITLES.values())
     }
@@ -72,13 +72,15 @@ def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Tab
         added = added_us(row)
         change = ABSENT if added is None else f"{'-' if added < 0 else '+'}{show_time(abs(added))}"
         *numbers, verdict = _cells(row)
-        cells = [name_of(row), f"{row.count:,}", *numbers, change, verdict]
+        line = line_of(row)
+        cells = [*line.cells, *numbers, change, verdict]
         # A call that one side skipped or could not time has neither come nor gone.
         title = None if reasons.remarks(row) else _CALL_TITLES.get(row.verdict)
-        line = Line(cells, reasons.notes_of(row), _rank(row), case=cells[0], item=row)
+        line = line._replace(cells=cells, notes=reasons.notes_of(row), rank=_rank(row))
         lines[title or next(iter(lines))].append(line)
-    columns = [Column("call"), Column("count", True), *_COLUMNS[:-1], Column("adds", True)]
-    return [Table(title, [*columns, _COLUMNS[-1]], own, 1) for title, own in lines.items() if own]
+    figures = [it._replace(is_spare=it.heading != "change") for it in _COLUMNS[:-1]]
+    columns = [*CALL_COLUMNS, *figures, Column("adds", True), _COLUMNS[-1]]
+    return [Table(title, columns, own, CALL_KEYS) for title, own in lines.items() if own]
 
 
 def _by_time_added(row: Row) -> tuple[bool, float]:

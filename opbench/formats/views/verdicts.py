@@ -1,12 +1,8 @@
-"""The cells and sentences of a comparison, for the table and Markdown formats."""
+"""The sentences about a whole comparison."""
 
 from ... import exit_codes
-from ...report.comparison import VERDICTS, Comparison, Row
-from .grid import show_change, show_time
-from .summary import case_title
-
-HEADINGS = ["verdict", "before", "after", "ratio", "interval", "case", "variant", "reason"]
-NUMERIC = range(1, 5)
+from ...report.comparison import VERDICTS, Comparison
+from .grid import show_change
 
 _OUTCOMES = {
     exit_codes.OK: "Pass",
@@ -51,22 +47,3 @@ def notes(comparison: Comparison) -> list[str]:
 
 def obstacles(comparison: Comparison) -> list[str]:
     return [f"Cannot pass: {reason}" for reason in comparison.why_undecided()]
-
-
-def row_cells(row: Row) -> list[str]:
-    return [
-        row.verdict.upper() if row.verdict in ("failed", "slower") else row.verdict,
-        show_time(row.before_us),
-        show_time(row.after_us),
-        _ratio(row.ratio),
-        "-" if row.low is None else f"{_ratio(row.low)} to {_ratio(row.high)}",
-        case_title(row),
-        row.variant,
-        row.reason,
-    ]
-
-
-def _ratio(ratio: float | None) -> str:
-    if ratio is None:
-        return "-"
-    return f"{ratio:.3f}" if 0.01 <= ratio < 100 else f"{ratio:.3g}"
