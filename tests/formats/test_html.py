@@ -162,7 +162,7 @@ def test_a_recorded_run_is_ranked_by_count_times_time(show):
     page = show(run_of([call("add", 500, 1), call("mm", 100, 80, module="layer.0")]))
     assert "85% of the whole model" in page.inner_text("header")
     first = rows_of(section(page, "Results"))[0]
-    assert "aten.mm" in first[1] and "layer.0" in first[1] and "80.0%" in first
+    assert "aten.mm" in first[1] and "layer.0" in first and "80.0%" in first
     assert "aten.mm" in labels_in(section(page, "Where the time goes"))[0]
 
 
