@@ -73,7 +73,7 @@ def _fitted(table: Table, width: int) -> list[tuple[Table, list[int]]]:
         for widths in ([flat[place] for place in kept], _widths(lean, wraps_headings=True)):
             if _span(widths) <= width:
                 return [(lean, widths)]
-    parts = [lean.only(places) for places in _split(_narrowed(lean, 0), width)]
+    parts = [lean.only(places) for places in _split(lean, width)]
     return [(part, _narrowed(part, width)) for part in parts]
 
 
@@ -106,9 +106,19 @@ def _span(widths: Sequence[int]) -> int:
     return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
+def _place_of_names(table: Table) -> int:
+    return 0 if table.columns[0].heading or len(table.columns) == 1 else 1
+
+
 def _narrowed(table: Table, width: int) -> list[int]:
-    """Takes from the widest texts until the table fits, or they are as narrow as they get."""
+    """Takes from the widest texts until the table fits, or they are as narrow as they get.
+
+    The names give way first and furthest, since one that is too long gets a line of its own.
+    """
     widths = [min(each, 10 * _LEAST_WIDTH) for each in _widths(table, wraps_headings=True)]
+    names = _place_of_names(table)
+    least = min(widths[names], width_of(table.columns[names].heading), _NARROWEST_TEXT)
+    widths[names] = max(widths[names] - max(_span(widths) - width, 0), least)
     while _span(widths) > width:
         widest = max(range(len(widths)), key=widths.__getitem__)
         if widths[widest] <= _NARROWEST_TEXT:
@@ -117,15 +127,17 @@ def _narrowed(table: Table, width: int) -> list[int]:
     return widths
 
 
-def _split(widths: list[int], width: int) -> list[list[int]]:
-    """The places of the columns of each part. Every part repeats the one that names the rows."""
-    repeated = [0] if widths[0] else [0, 1]
-    parts = [list(repeated)]
-    for index in range(len(repeated), len(widths)):
-        if parts[-1] != repeated and _span([widths[it] for it in (*parts[-1], index)]) > width:
-            parts.append(list(repeated))
-        parts[-1].append(index)
-    return parts
+def _split(table: Table, width: int) -> list[list[int]]:
+    """The places of the columns of each part. All have the names, and the numbers of notes."""
+    widths, places = _narrowed(table, 0), list(range(len(table.columns)))
+    left = places[: _place_of_names(table) + 1]
+    right = [] if table.columns[-1].heading else places[-1:]
+    parts: list[list[int]] = [[]]
+    for place in places[len(left) : len(places) - len(right)]:
+        if parts[-1] and _span([widths[it] for it in (*left, *parts[-1], place, *right)]) > width:
+            parts.append([])
+        parts[-1].append(place)
+    return [[*left, *part, *right] for part in parts]
 
 
 def _grid(table: Table, widths: list[int], width: int) -> list[str]:
@@ -138,7 +150,7 @@ def _grid(table: Table, widths: list[int], width: int) -> list[str]:
     headings = map(wrapped, (column.heading for column in table.columns), widths)
     lines = joined([heading[::-1] for heading in headings])[::-1]
     lines.append("-" * _span(widths))
-    first, case = 0 if widths[0] else 1, None
+    first, case = _place_of_names(table), None
     for line in table.lines:
         cells = list(line.cells)
         if line.case == case:

@@ -73,6 +73,16 @@ def test_a_wide_terminal_gets_every_column_and_a_narrow_one_every_figure(monkeyp
     ]
 
 
+@pytest.mark.parametrize("width", range(40, 100, 3))
+def test_the_number_of_a_note_stays_beside_figures(width, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    results = [*SHAPES["every column"][:-1], SHAPES["every column"][-1] | {"reason": "why"}]
+    lines = render(report_of(results), "table").splitlines()
+    marked = [line.removesuffix("[1]") for line in lines if line.endswith("[1]")]
+    assert marked and all(re.search(r"\d|baseline|as fast", line) for line in marked)
+    assert max(map(len, lines)) <= width
+
+
 def test_a_run_and_a_comparison_word_a_change_alike():
     run = report_of([result(), result(us=14, variant="other")])
     assert "other 14.00 us 14.70 us 1.4x slower" in words_of(run)

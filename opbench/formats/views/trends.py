@@ -8,7 +8,7 @@ from .grid import counted, show_change, show_time
 from .groups import short_names
 
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDTH = 20
+_WIDTH = 16
 _LEAST_SPAN = 0.2  # or a flat series' noise would fill the bars' height
 
 

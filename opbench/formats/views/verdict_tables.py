@@ -16,7 +16,7 @@ _RANK_OF_LATER_NOTES, _RANK_OF_UNCHANGED = 1, 2
 _COLUMNS = [
     *(Column(heading, True) for heading in ("before", "after", "change")),
     Column("interval", True, is_spare=True),
-    *(Column(heading, True) for heading in ("peak before", "peak after")),
+    Column("peak memory", True),
     Column("verdict"),
 ]
 _CALL_TITLES = {"new": "Calls that came", "missing": "Calls that went"}
@@ -98,7 +98,7 @@ def _cells(row: Row) -> list[str]:
         *map(show_time, (row.before_us, row.after_us)),
         show_change(row.ratio),
         show_interval(row.low, row.high),
-        *(ABSENT if peak is None else show_bytes(peak) for peak in peaks),
+        " -> ".join(show_bytes(peak) for peak in peaks if peak is not None) or ABSENT,
         reasons.verdict_word(row),
     ]
 
