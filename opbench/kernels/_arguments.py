@@ -26,12 +26,7 @@ QTYPES = (
     QType("qint8", 1, np.int8, -128, 127),
     QType("qint32", 2, np.int32, -(2**31), 2**31 - 1),
 )
-_QTYPE_BY_LABEL = {
-    prefix + name: qtype
-    for qtype in QTYPES
-    for name in (qtype.name, qtype.storage.__name__)
-    for prefix in ("", "torch.")
-}
+_QTYPE_BY_NAME = {name: qtype for qtype in QTYPES for name in (qtype.name, qtype.storage.__name__)}
 
 # NumPy has these types only with ml_dtypes, so their bits travel as unsigned integers.
 NARROW_FLOATS = {
@@ -47,17 +42,17 @@ def name_of(dtype: object) -> str:
     return str(name).removeprefix("torch.")
 
 
-# NumPy takes longer to name a dtype than a small call takes. These dtypes are sure to be hashable.
-name_of_own = functools.lru_cache(maxsize=64, typed=True)(name_of)
+# Naming a dtype can take longer than a small call does.
+quick_name_of = functools.lru_cache(maxsize=64, typed=True)(name_of)
 
 
 def qtype_of(dtype: object) -> QType:
-    found = _QTYPE_BY_LABEL.get(str(dtype)) or _QTYPE_BY_LABEL.get(name_of(dtype))
-    if found is None:
+    try:
+        return _QTYPE_BY_NAME[quick_name_of(dtype)]
+    except (KeyError, TypeError):  # The second is for a label that cannot be hashed.
         raise ValueError(
             f"dtype must be quint8, qint8 or qint32, or uint8, int8 or int32, not {dtype!r}"
-        )
-    return found
+        ) from None
 
 
 def require_floats(name: str) -> None:
@@ -66,11 +61,12 @@ def require_floats(name: str) -> None:
 
 
 def checked_levels(quant_min: int, quant_max: int) -> tuple[int, int]:
-    if not -(2**31) <= index(quant_min) <= index(quant_max) < 2**31:
+    low, high = index(quant_min), index(quant_max)
+    if not -(2**31) <= low <= high < 2**31:
         raise ValueError(
             f"quant_min and quant_max must be in order and fit int32, not {quant_min}, {quant_max}"
         )
-    return index(quant_min), index(quant_max)
+    return low, high
 
 
 def qtype_stored_as(values: Array) -> QType:
@@ -134,13 +130,13 @@ def stored(x: Any) -> tuple[Array, str]:
             raise TypeError(f"expected a CPU tensor, not one on {x.device}")
         if is_quantized(x):
             raise TypeError("expected a plain tensor; Quantized.from_torch takes quantized ones")
-        name = name_of_own(x.dtype)
+        name = quick_name_of(x.dtype)
         if bits := NARROW_FLOATS.get(name):
             x = x.detach().resolve_neg().view(getattr(sys.modules["torch"], bits))
         return x.numpy(force=x.requires_grad or x.is_neg()), name
     if not isinstance(x, np.ndarray | np.generic):
         raise TypeError(f"expected a NumPy array or a CPU tensor, not {type(x).__name__}")
-    array, name = np.asarray(x), name_of_own(x.dtype)
+    array, name = np.asarray(x), quick_name_of(x.dtype)
     return array.view(NARROW_FLOATS[name]) if name in NARROW_FLOATS else array, name
 
 

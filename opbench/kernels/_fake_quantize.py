@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Array, checked_levels, is_tensor, name_of_own, restored
+from ._arguments import Array, checked_levels, is_tensor, quick_name_of, restored
 from ._runtime import native
 
 __all__ = ["fake_quantize"]
@@ -33,7 +33,7 @@ def run_fake_quantize(
     as_tensor = is_tensor(x)
     if as_tensor and _gradients().is_wanted(x, *arguments[:2]):
         return _gradients().StraightThrough.apply(x, forward, masked, arguments)
-    return restored(forward(x, *arguments, False)[0], name_of_own(x.dtype), as_tensor)
+    return restored(forward(x, *arguments, False)[0], quick_name_of(x.dtype), as_tensor)
 
 
 @functools.cache

@@ -18,8 +18,7 @@ def quantize_per_channel(
     x: Any, scales: Any, zero_points: Any, axis: int, dtype: object
 ) -> Quantized:
     """Quantize the floats `x` with one scale and zero point for each index along `axis`."""
-    code = qtype_of(dtype).code
-    return native.quantize_per_channel(x, scales, zero_points, axis, code)
+    return native.quantize_per_channel(x, scales, zero_points, axis, qtype_of(dtype).code)
 
 
 def dequantize(q: QuantizedLike) -> Array:

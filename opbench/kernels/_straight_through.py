@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._arguments import name_of_own, restored
+from ._arguments import quick_name_of, restored
 
 
 def is_wanted(x: Tensor, scale: Any, zero_point: Any) -> bool:
@@ -24,7 +24,7 @@ class StraightThrough(torch.autograd.Function):
         out, mask = forward(x, *arguments, True)
         ctx.save_for_backward(torch.from_numpy(mask))
         ctx.masked = masked
-        return restored(out, name_of_own(x.dtype), as_tensor=True).detach()
+        return restored(out, quick_name_of(x.dtype), as_tensor=True).detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
@@ -35,4 +35,4 @@ class StraightThrough(torch.autograd.Function):
         if gradient.stride() != mask.stride():
             gradient = torch.empty_like(mask, dtype=gradient.dtype).copy_(gradient)
         product = ctx.masked(gradient, mask)
-        return restored(product, name_of_own(gradient.dtype), as_tensor=True), None, None, None
+        return restored(product, quick_name_of(gradient.dtype), as_tensor=True), None, None, None

@@ -74,8 +74,8 @@ std::optional<View> exchanged(nb::handle source) {
   const int numpy_type = numpy_type_for(found);
   const bool is_usual = found.device_type == kCpu && found.data && found.strides &&
                         found.rank <= NPY_MAXDIMS && numpy_type != NPY_NOTYPE;
-  // DLPack cannot say that a tensor's values are the negatives of what is stored.
-  if (!is_usual || torch.is_neg(source).is(Py_True)) return {};
+  // The imaginary part of a conjugate is the negative of what is stored, which DLPack cannot say.
+  if (!is_usual || (found.kind >= kFloat && torch.is_neg(source).is(Py_True))) return {};
   return View{view_at(found.data + found.byte_offset, found.rank, found.shape, found.strides,
                       numpy_type, source),
               found.kind == kBfloat};
