@@ -82,6 +82,7 @@ def record(model: nn.Module, run: Any) -> Recording:
                 return super().calculate_qparams()
 
     hooked = {each for each in model.modules() if each._forward_hooks or each._forward_pre_hooks}
+    watched = {(site.module, site.method): _watched(site, found) for site in sites_in(model)}
     with ExitStack() as stack:
         for module in model.modules():
             if not isinstance(module, torch.jit.ScriptModule):
@@ -91,7 +92,6 @@ def record(model: nn.Module, run: Any) -> Recording:
                 stack.enter_context(
                     module.register_forward_hook(leave, with_kwargs=True, prepend=True)
                 )
-        watched = {(site.module, site.method): _watched(site, found) for site in sites_in(model)}
         stack.enter_context(replacing(watched))
         with as_class(observers_in(model).values(), Watching), _Recorder(found.calls):
             run()

@@ -31,8 +31,7 @@ def test_every_short_case_passes_its_check_on_every_instruction_set():
         if re.search("uneven windows|misplaces channels-last", str(result["reason"])):
             continue
         assert (result["status"], result["check"]) == ("ok", "passed"), result
-        # The backward pass of fake quantization does not say which loop it ran.
-        if result["variant"] in kernels.supported_isas() and result["direction"] == "forward":
+        if result["variant"] in kernels.supported_isas():
             assert result["ran"]["isa"] == result["variant"]
 
 

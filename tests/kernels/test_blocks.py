@@ -27,9 +27,20 @@ every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.fixture(scope="module")
 def torchao():
     pytest.importorskip("torchao", minversion="0.18")
-    import torchao_formats
+    from opbench.benchmarks import _torchao
 
-    return torchao_formats
+    return _torchao
+
+
+def by_torchao(torchao, x, format, block, scaling="floor", tensor_scale=None, packed=False):
+    """Gives the three parts in our shapes, and the tensor's scale as torchao takes it."""
+    if x.dtype == torch.float16 and format.startswith(("mx", "nv")):
+        x = x.float()  # It refuses float16 there, and widens the other types.
+    overall = None if tensor_scale is None else torch.tensor(tensor_scale)
+    values, *qparams = torchao.quantize(x, format, block, scaling, overall)
+    if packed:
+        values = torchao.fp4.pack_uint4(values.view(torch.uint8) & 15)
+    return [values, *(it if it is None else it.view(len(x), -1) for it in qparams)], overall
 
 
 @functools.cache
@@ -98,7 +109,7 @@ def test_blocks_of_any_length_give_the_references_bits(format, options, two_thre
 def test_it_gives_torchaos_bits_except_where_documented(torchao, format, options, dtype):
     x, block = awkward(dtype), 16 if format == "nvfp4" else 32
     ours = kernels.quantize_blocks(x, format, **options)
-    values, scales, zero_points = torchao.quantize(x, format, block, **options)
+    (values, scales, zero_points), overall = by_torchao(torchao, x, format, block, **options)
     assert_same_or_both_nan(ours.scales, scales)
     if format.startswith("fp8"):  # Torchao divides 0 by 0 where a scale is 0.
         values = torch.where((scales == 0) & (x == 0), 0, values.float()).to(values.dtype)
@@ -110,7 +121,7 @@ def test_it_gives_torchaos_bits_except_where_documented(torchao, format, options
     for wanted in [] if options.get("packed") else DTYPES:
         # Torchao first rounds an MX scale to the output's type, and float16 cannot hold them all.
         first = torch.float32 if format.startswith("mx") and wanted == torch.float16 else wanted
-        expected = torchao.dequantize(ours, block, first).to(wanted)
+        expected = torchao.dequantize(ours, format, block, first, overall).to(wanted)
         assert_same_or_both_nan(kernels.dequantize_blocks(ours, wanted), expected)
 
 

@@ -1,5 +1,7 @@
 """Optimized equals reference, bit for bit and in layout, on every instruction set."""
 
+import itertools
+
 import numpy as np
 import pytest
 from arrays import (
@@ -80,6 +82,15 @@ def test_two_input_operators_broadcast(rng, shape, dtype, name):
 
     out = quantized(rng, [1], dtype)
     assert_agree(name, operand(), operand(), out.scale, out.zero_point)
+
+
+@pytest.mark.parametrize("name", ["add", "mul"])
+@pytest.mark.parametrize("dtype", ["quint8", "qint8"])
+def test_an_operand_with_one_value_for_each_long_row(name, dtype):
+    rng = np.random.default_rng(0)
+    shapes = [(2, 3, 13, 11), (2, 3, 1, 1), (3, 1, 1), (1,), (13, 11)]
+    for a, b in itertools.permutations([quantized(rng, shape, dtype) for shape in shapes], 2):
+        assert_agree(name, a, b, 0.3, 5)
 
 
 @pytest.mark.parametrize("name", ["add", "mul"])

@@ -52,6 +52,39 @@ def test_only_a_module_that_is_exactly_a_hardswish_is_fused_and_the_model_is_lef
     assert [vars(each) for each in model] == before
 
 
+class Gate(nn.Module):
+    """It notes whether calls are being intercepted."""
+
+    def __init__(self, sigmoid):
+        super().__init__()
+        self.pool, self.sigmoid, self.ops = nn.AdaptiveAvgPool2d(1), sigmoid, QFunctional()
+        self.ops.scale, self.ops.zero_point = 0.05, 90
+
+    def forward(self, x):
+        self.modes = torch._C._len_torch_function_stack()
+        return self.ops.add(x, self.ops.mul(x, self.sigmoid(self.pool(x))))
+
+
+@pytest.mark.parametrize(("sigmoid", "modes"), [(nn.Sigmoid(), 0), (torch.sigmoid, 1)])
+def test_calls_are_intercepted_only_if_torchs_modules_do_not_make_them_all(sigmoid, modes):
+    model = Gate(sigmoid)
+    q = torch.quantize_per_tensor(torch.randn(1, 8, 15, 15), 0.05, 100, torch.quint8)
+    workload, ours, called = Workload(model, (q,), {}), implementation_of("optimized"), []
+
+    def noting(name, *arguments):
+        called.append(name)
+        return ours.operators[name](*arguments)
+
+    with workload.on(ours._replace(operators={it: partial(noting, it) for it in ours.operators})):
+        found = workload.run()
+        assert model.modes == modes
+        for _, step in workload.steps(ours):
+            step()
+    assert called == ["adaptive_avg_pool2d", "sigmoid", "mul", "add"] * 2
+    assert (found.int_repr().int() - model(q).int_repr()).abs().max() <= 2
+    assert not any(name in vars(each) for each in model.modules() for name in ("forward", "mul"))
+
+
 def test_the_mobile_network_has_the_published_operators_and_the_references_bits():
     model = model_of("efficientnet_b1")
     outline = model.outline()

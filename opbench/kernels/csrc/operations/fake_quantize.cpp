@@ -16,6 +16,7 @@ void fake_quantize(const FakePlan& plan, const ChannelParams& params) {
 
 void apply_mask(const void* x, const uint8_t* mask, void* out, FloatType type, size_t count) {
   const KernelTable& table = exact_table(count);
+  record_trace(table, "mask");
   parallel_for(count, kStreamingGrain,
                [&](Span span) { table.apply_mask(x, mask, out, type, span); });
 }
