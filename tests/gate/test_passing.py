@@ -44,7 +44,8 @@ def test_a_variant_that_only_head_skips_holds_up_the_gate():
     usual = ("time.sleep(0.0002)",)
     write_sides({"A": [usual, usual], "B": [usual, ("0", "raise opbench.Skip('no extension')")]})
     done = opbench("gate", *FOLDERS, "--threshold", "100%")
-    assert done.returncode == 4 and "no extension" in done.stdout and "--allow-skips" in done.stdout
+    words = " ".join(done.stdout.split())
+    assert done.returncode == 4 and "no extension" in words and "--allow-skips" in words
     assert gate(*FOLDERS, "--allow-skips")[0] == 0
 
 

@@ -24,7 +24,8 @@ SOURCE = """
 """
 
 
-def test_each_thread_count_is_measured_and_can_be_resumed():
+def test_each_thread_count_is_measured_and_can_be_resumed(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
     write_benchmark("b.py", SOURCE)
     flags = ["--threads", "2,1", "--set", "n=10,20", "--baseline", "backwards"]
     done = opbench("run", "b.py", *QUICK, *flags, "-o", "out.json")
@@ -38,7 +39,7 @@ def test_each_thread_count_is_measured_and_can_be_resumed():
     assert "# Input: n: 10, variant: reference, threads: 2\n" in done.stdout
     table = done.stdout[done.stdout.rindex("Execution Time") :]
     assert all(word in table for word in ("vs backwards", "vs 1 thread", "GFLOP/s"))
-    cases = re.findall(r"^(?:n=)?(\d+)(?:, threads=| +)(\d)\b", table, re.MULTILINE)
+    cases = re.findall(r"^(\d+) +(\d) +reference", table, re.MULTILINE)
     assert cases == [("10", "1"), ("10", "2"), ("20", "1"), ("20", "2")]
 
     Path("out.json").write_text(json.dumps(report | {"results": report["results"][:6]}))
