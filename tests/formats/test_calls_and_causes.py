@@ -101,6 +101,15 @@ def test_every_format_says_why(gated, format_name):
     assert ("<aten::copy_>" in text) == (format_name in ("table", "csv"))
 
 
+def test_minor_calls_leave_no_doubt_and_share_one_note():
+    report = report_of(model(100), call("view", 1, 1), call("t", 1, 1))
+    comparison = opbench.compare(report, report)
+    for row in comparison.rows[1:]:
+        row.verdict, row.is_minor = "inconclusive", True
+    text = words_of(comparison)
+    assert text.endswith("Pass: 2 inconclusive, 1 same") and text.count("too small a part") == 1
+
+
 def test_a_command_cannot_leave_its_block(gated):
     assert f"    ````sh\n    {COMMAND}\n    ````\n" in render(gated, "markdown")
 

@@ -65,6 +65,8 @@ def notes_of(row: Row) -> list[Note]:
     """What goes under a table. A row that is fine has a note only if there is more to say."""
     if row.verdict not in ("failed", "slower", "inconclusive") and not row.why:
         return [Note(text)] if (text := remarks(row)) else []
+    if row.is_minor and row.verdict == "inconclusive":
+        return [Note(_MINOR)]
     command = row.command if row.verdict == "slower" else None
     more = filter(None, [why(row), "To gate it alone:" if command else ""])
     return [Note(explanation(row), tuple(more), command or "")]

@@ -20,12 +20,17 @@ def headline(comparison: Comparison) -> str:
     tally = ", ".join(parts.values())
     outcome = _OUTCOMES[comparison.exit_code]
     if is_undecided_in_part(comparison):
-        outcome = f"No regression found, but {counts['inconclusive']:,} undecided"
+        outcome = f"No regression found, but {_undecided(comparison):,} undecided"
     return f"{outcome}: {tally or 'no results'}"
 
 
 def is_undecided_in_part(comparison: Comparison) -> bool:
-    return comparison.exit_code == exit_codes.OK and comparison.counts()["inconclusive"] > 0
+    return comparison.exit_code == exit_codes.OK and _undecided(comparison) > 0
+
+
+def _undecided(comparison: Comparison) -> int:
+    """A minor call could not fail the gate, however it was decided."""
+    return sum(row.verdict == "inconclusive" and not row.is_minor for row in comparison.rows)
 
 
 def details(comparison: Comparison) -> list[str]:
