@@ -50,7 +50,7 @@ def _readers_of(module: Any) -> dict[str, Reader]:
         pool = READERS[nn.functional.adaptive_avg_pool2d]
         return {"forward": lambda x: pool(x, module.output_size)}
     name = kind.__name__ if kind.__module__.startswith("torch.ao.nn.quantized.") else None
-    if name == "ReLU6" or kind is nn.ReLU6:
+    if name == "ReLU6":
         relu6 = READERS[nn.functional.relu6]
         return {"forward": lambda x: relu6(x, module.inplace)}
     if name == "DeQuantize":

@@ -153,6 +153,15 @@ def _readers() -> dict[Any, Reader]:
 READERS = _readers()
 
 
+# On fewer values torch's whole call takes less than making our output tensor from Python does.
+_FEWEST_VALUES = {"sigmoid": 2**15, "dequantize": 2**17, "quantize_per_tensor": 2**17}
+
+
+def is_worth_swapping(replacement: Replacement) -> bool:
+    name, arguments = replacement
+    return bool(arguments[0].numel() >= _FEWEST_VALUES.get(name, 0))
+
+
 def replacement_for(
     reader: Reader, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Replacement | None:

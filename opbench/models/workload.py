@@ -18,6 +18,7 @@ from ..model_parts import CHOOSING, HARDSWISH
 from ..worker.gradients import tensors_in
 from ..worker.loading import import_file
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
+from .calls import is_worth_swapping
 from .implementations import Implementation
 from .recording import record
 from .swapping import Swapped, as_class, fused_hardswish, observers_in, swapping_methods
@@ -59,7 +60,9 @@ class Workload:
         replaced = [
             recording.sites.get(index)
             for index, call in enumerate(recording.calls)
-            if call.replacement and call.replacement[0] in operators
+            if call.replacement
+            and call.replacement[0] in operators
+            and is_worth_swapping(call.replacement)
         ]
         with (
             torch.no_grad(),

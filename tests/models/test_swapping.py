@@ -55,19 +55,27 @@ def test_only_a_module_that_is_exactly_a_hardswish_is_fused_and_the_model_is_lef
 class Gate(nn.Module):
     """It notes whether calls are being intercepted."""
 
-    def __init__(self, sigmoid):
+    def __init__(self, gate):
         super().__init__()
-        self.pool, self.sigmoid, self.ops = nn.AdaptiveAvgPool2d(1), sigmoid, QFunctional()
+        self.pool, self.gate, self.ops = nn.AdaptiveAvgPool2d(1), gate, QFunctional()
         self.ops.scale, self.ops.zero_point = 0.05, 90
 
     def forward(self, x):
         self.modes = torch._C._len_torch_function_stack()
-        return self.ops.add(x, self.ops.mul(x, self.sigmoid(self.pool(x))))
+        return self.ops.add(x, self.ops.mul(x, self.gate(self.pool(x))))
 
 
-@pytest.mark.parametrize(("sigmoid", "modes"), [(nn.Sigmoid(), 0), (torch.sigmoid, 1)])
-def test_calls_are_intercepted_only_if_torchs_modules_do_not_make_them_all(sigmoid, modes):
-    model = Gate(sigmoid)
+@pytest.mark.parametrize(
+    ("gate", "swapped", "modes"),
+    [
+        (torch.ao.nn.quantized.ReLU6(), ["relu6"], 0),
+        (nn.functional.relu6, ["relu6"], 1),
+        (torch.sigmoid, [], 0),
+    ],
+    ids=["module", "function", "too small to gain"],
+)
+def test_calls_are_intercepted_only_if_torchs_modules_do_not_make_them_all(gate, swapped, modes):
+    model = Gate(gate)
     q = torch.quantize_per_tensor(torch.randn(1, 8, 15, 15), 0.05, 100, torch.quint8)
     workload, ours, called = Workload(model, (q,), {}), implementation_of("optimized"), []
 
@@ -80,7 +88,7 @@ def test_calls_are_intercepted_only_if_torchs_modules_do_not_make_them_all(sigmo
         assert model.modes == modes
         for _, step in workload.steps(ours):
             step()
-    assert called == ["adaptive_avg_pool2d", "sigmoid", "mul", "add"] * 2
+    assert called == ["adaptive_avg_pool2d", *swapped, "mul", "add"] * 2
     assert (found.int_repr().int() - model(q).int_repr()).abs().max() <= 2
     assert not any(name in vars(each) for each in model.modules() for name in ("forward", "mul"))
 
