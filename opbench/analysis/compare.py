@@ -13,6 +13,7 @@ from .best_samples import estimate
 from .intervals import verdict_of
 from .matching import pair_up, row_for, settled_without_timing
 from .medians import judge_medians
+from .minor_calls import harmless_ratios, mark_minor
 
 Labelled = tuple[Report, str]
 
@@ -55,6 +56,7 @@ def compare_reports(
             or _unmatchable(*pair, namesakes)
             or _judged(*pair, threshold, [] if force else own)
         )
+    mark_minor(rows, harmless_ratios(old.results), threshold)
     if not force:
         obstacles += [f"{sentence} (--force compares anyway)" for sentence in unequal]
     return Comparison(

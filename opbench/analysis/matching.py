@@ -118,6 +118,8 @@ def _remarks(before: Result | None, after: Result | None) -> str:
         for fact in ("isa", "algorithm", "engine")
         if fact in before.ran and fact in after.ran and before.ran[fact] != after.ran[fact]
     ]
+    if before.count and after.count and before.count != after.count:
+        remarks.append(f"its count in the model went from {before.count:,} to {after.count:,}")
     if before.mode != after.mode:  # a CSV does not give its mode
         remarks.append(f"the modes are {before.mode} and {after.mode}, as far as the files say")
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:

@@ -52,6 +52,7 @@ class _Standing:
     verdict: Verdict = "inconclusive"
     is_by_mean: bool = False
     estimate: Estimate = field(default=Estimate(0, 0, 1))
+    harmless: float = -math.inf  # Up to this log ratio, it cannot fail the gate.
 
     @property
     def confirming_passes(self) -> int:
@@ -100,6 +101,11 @@ class StoppingRule(Generic[Key]):
         case.pairs += pairs
         case.seconds = seconds
         self._in_this_pass.append(case)
+
+    def excuse(self, key: Key, ratio: float) -> None:
+        """Says that the case cannot fail the gate unless it is slower by more than this ratio."""
+        if key in self._cases:
+            self._cases[key].harmless = math.log(ratio)
 
     def drop(self, key: Key) -> None:
         """Forgets a case that can no longer be timed."""
@@ -175,11 +181,14 @@ class StoppingRule(Generic[Key]):
 
     @property
     def _has_failed(self) -> bool:
-        return any(case.verdict == "slower" for case in self._cases.values())
+        slower = (case for case in self._cases.values() if case.verdict == "slower")
+        return any(case.estimate.value > case.harmless for case in slower)
 
     def _may_go_on(self, case: _Standing) -> bool:
         if case.verdict != "inconclusive":
             return False
+        if math.log(case.estimate.interval().high) <= case.harmless:
+            return not case.confirming_passes
         is_paid_for = self._given_budget is not None and case.excess > 0
         return is_paid_for or case.confirming_passes < CONFIRMING_PASSES
 

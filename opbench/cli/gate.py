@@ -41,16 +41,27 @@ if TYPE_CHECKING:
 @click.option(
     "--bisect", is_flag=True, help="Exit as `git bisect run` expects: 125 skips a commit."
 )
+@options.repro_option
 @options.comparison_output
 def gate_command(
-    output: Path | None, save_reports: Path | None, bisect: bool, format_name: str, **given: Any
+    output: Path | None,
+    save_reports: Path | None,
+    repro: Path | None,
+    bisect: bool,
+    format_name: str,
+    **given: Any,
 ) -> int:
-    """Measure two sides in turns, and fail if head is slower or wrong."""
+    """Measure two sides in turns, and fail if head is slower or wrong.
+
+    A PATH may also be a recorded suite, or a model as file.py:function.
+    """
     from ..gate import bisecting
 
     reports = [save_reports / name for name in ("base.json", "head.json")] if save_reports else []
     try:
-        comparison = gate_and_print(parse_gate_options(**given), format_name, output, reports)
+        comparison = gate_and_print(
+            parse_gate_options(**given), format_name, output, reports, repro
+        )
     except bisecting.HeadUnusable as error:
         if not bisect:
             raise
@@ -60,14 +71,18 @@ def gate_command(
 
 
 def gate_and_print(
-    parsed: "GateOptions", format_name: str, output: Path | None, reports: Sequence[Path] = ()
+    parsed: "GateOptions",
+    format_name: str,
+    output: Path | None,
+    reports: Sequence[Path] = (),
+    repro: Path | None = None,
 ) -> "Comparison":
     from ..gate.run_gate import GateFiles, run_gate
     from .progress import ConsoleListener
 
-    for path in filter(None, [output, *reports]):
+    for path in filter(None, [output, *reports, repro and repro / "script.py"]):
         writable_target(path)
-    files = GateFiles(output, reports)
+    files = GateFiles(output, reports, repro)
     with ConsoleListener() as listener:
         comparison = run_gate(parsed, files, listener)
     deliver(comparison, format_name)

@@ -154,6 +154,13 @@ side_options = together(
     _names("--head-env", "K=V", "A variable for head's workers. Repeatable."),
 )
 
+repro_option = click.option(
+    "--repro",
+    type=FILE,
+    metavar="DIR",
+    help="Write a script and a bug report there for each slower recorded call or statement.",
+)
+
 policy_options = together(
     click.option(
         "--budget",

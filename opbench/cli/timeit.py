@@ -16,7 +16,7 @@ from .run import run_and_print
 
 _ONLY_FOR_A_GATE = (
     *("head", "threshold", "memory_threshold", "strict", "budget"),
-    *("allow_skips", "allow_different_output", "no_build"),
+    *("allow_skips", "allow_different_output", "no_build", "repro"),
 )
 _ONLY_FOR_A_RUN = ("processes", "rounds")
 
@@ -35,6 +35,7 @@ _ONLY_FOR_A_RUN = ("processes", "rounds")
 @options.side_options
 @options.verdict_options(GATE_THRESHOLD)
 @options.policy_options
+@options.repro_option
 @options.optional_output
 @options.format_option(None)
 @click.pass_context
@@ -57,7 +58,8 @@ def timeit_command(
     opbench timeit -s 'x = torch.randn(512, 512)' 'x * x' 'x.square()'
     """
     from ..formats.writers import formats_for
-    from ..runner.statements import as_benchmark_file, names_of
+    from ..gate.repro.statements import TimeitCode
+    from ..runner.statements import as_benchmark_file, code_of, names_of
     from ..runner.timeit_options import given_tolerance
 
     is_gate = given["base"] is not None or given["base_env"] or given["head_env"]
@@ -78,5 +80,7 @@ def timeit_command(
         words += [f"--{k}={v}" for k, v in (("rtol", rtol), ("atol", atol)) if v is not None]
         words += ["--no-check"] if no_check else []
         own_words = shlex.join([*words, "--", *statements])
-        parsed = replace(parse_gate_options(paths=(file,), **given), timeit_words=own_words)
-        return gate_and_print(parsed, format_name, output).exit_code
+        repro, code = given.pop("repro"), TimeitCode(*code_of(setup, statements))
+        parsed = parse_gate_options(paths=(file,), **given)
+        parsed = replace(parsed, timeit_words=own_words, timeit_code=code)
+        return gate_and_print(parsed, format_name, output, repro=repro).exit_code

@@ -23,7 +23,7 @@ def blamed_on_head(is_head: bool) -> Iterator[None]:
 
 def verdict_for_bisect(comparison: Comparison) -> int:
     """A wrong guess would send the search down the wrong half, so any doubt is a skip."""
-    counts = comparison.counts()
+    counts = comparison.deciding_counts()
     if counts["slower"]:
         return exit_codes.REGRESSION
     for result in comparison.before.results:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..analysis.matching import settled_without_timing
+from ..analysis.minor_calls import Limits, harmless_ratios, mark_minor
 from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
 from ..errors import InputError
 from ..measure.environment import add_provenance
@@ -53,6 +55,7 @@ class Gate:
         self._passes: list[Pass] = []
         self._notes: list[str] = []
         self._obstacles: list[str] = []
+        self._harmless: Limits = {}
 
     def measure(
         self, selection: Selection, is_wanted: Callable[[Identified], bool] | None = None
@@ -64,6 +67,7 @@ class Gate:
             if is_wanted:
                 trials = [it for it in trials if is_wanted(it.jobs[0].identified(self._settings))]
             self._take_pass(crews, trials, SCREENING, started)
+        self._excuse_minor_calls()
         while trials := self._rule.next_pass():
             schedule = CONVICTING if any(map(self._rule.looks_slower, trials)) else CLEARING
             with self._fresh_crews() as crews:
@@ -107,6 +111,7 @@ class Gate:
         """A gate that did not finish gives the verdicts that it had reached."""
         rows = [trial.row(self._rule.evidence(trial)) for trial in self._screened]
         rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
+        mark_minor([row for row in rows if row], self._harmless, self._policy.threshold)
         before, after = (
             Origin(label=side.label, environment=report.environment, results=report.results)
             for side, report in zip(self._sides, reports, strict=True)
@@ -126,6 +131,18 @@ class Gate:
             rows=worst_first([row for row in rows if row]),
         )
 
+    def trials(self) -> dict[tuple[Any, ...], Trial]:
+        """The screened ones, each under the identity of its row."""
+        return {it.jobs[0].identified(self._settings).identity: it for it in self._screened}
+
+    def _excuse_minor_calls(self) -> None:
+        cases = [job.case for it in self._screened if (job := it.slot[0]) and job.is_alive]
+        covered = sum({it.suite_key: it.recorded.share for it in cases if it.recorded}.values())
+        self._harmless = harmless_ratios(self.reports()[0].results, covered or 1)
+        for identity, trial in self.trials().items() if self._harmless else ():
+            if identity in self._harmless:
+                self._rule.excuse(trial, self._harmless[identity])
+
     def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
         return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_PASS)
 
@@ -144,6 +161,7 @@ class Gate:
         ]
         plans = make_plans(finders, selection, self._listener)
         self._headers = [plan.header for plan in plans]
+        self._notes += plans[1].header.notes
         self._import_failures = [plan.import_failures for plan in plans]
         for side, plan in zip(self._sides, plans, strict=True):
             plan.header.environment |= {"git": side.git, "side": side.label}

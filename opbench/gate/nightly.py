@@ -137,7 +137,7 @@ def _take_over(
 
 
 def _why_it_stays(comparison: Comparison, is_first_night: bool) -> str | None:
-    counts = comparison.counts()
+    counts = comparison.deciding_counts()
     if comparison.exit_code != exit_codes.OK:
         return "the gate did not pass"
     if not is_first_night and (counts["inconclusive"] or counts["missing"]):

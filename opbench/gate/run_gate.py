@@ -16,6 +16,8 @@ from ..report.model import Identified, Report
 from ..suite.selection import Selection
 from .gate import Gate
 from .policy import Policy
+from .repro.statements import TimeitCode
+from .repro.writing import Reproducer
 from .sides import prepare_sides
 from .specs import parse_side
 from .variables import Variables, as_shell_words
@@ -32,6 +34,7 @@ class GateOptions:
     settings: Settings
     policy: Policy
     timeit_words: str | None = None  # With these, `opbench timeit` names its cases.
+    timeit_code: TimeitCode | None = None
     base_env: Variables = field(default_factory=dict)
     head_env: Variables = field(default_factory=dict)
 
@@ -42,6 +45,7 @@ class GateFiles:
 
     comparison: Path | None = None
     reports: Sequence[Path | None] = ()  # Base's comes first.
+    repro: Path | None = None  # It is the folder for the scripts of slower cases.
     errors: list[InputError] = field(default_factory=list)
 
     def save(self, path: Path | None, subject: Report | Comparison) -> bool:
@@ -73,6 +77,9 @@ def run_gate(
         comparison = gate.comparison(reports := gate.reports())
         for row in comparison.rows:
             row.command = _command_to_settle(options, row) if row.doubt == "slower" else None
+        if files.repro:
+            reproducer = Reproducer(files.repro, comparison, sides, options.timeit_code)
+            _write_scripts(reproducer, gate, options, files, listener)
         is_empty_shard = comparison.shards and comparison.complete
         if comparison.rows or is_empty_shard:
             files.save(files.comparison, comparison)
@@ -80,6 +87,21 @@ def run_gate(
             if (report.results or is_empty_shard) and files.save(path, report):
                 listener.note(f"saved {path}{'' if report.complete else ' (incomplete)'}")
     return comparison
+
+
+def _write_scripts(
+    reproducer: Reproducer, gate: Gate, options: GateOptions, files: GateFiles, listener: Listener
+) -> None:
+    """A slower case that gets no script gets the command that gates it alone."""
+    trials = gate.trials()
+    for row in (row for row in reproducer.comparison.rows if row.verdict == "slower"):
+        try:
+            if script := reproducer.write(row, trials[row.identity]):
+                listener.note(f"saved {script}, and a bug report in {script.with_suffix('.md')}")
+                continue
+        except InputError as error:
+            files.errors.append(error)
+        row.command = _command_to_settle(options, row)
 
 
 def _as_percentage(share: float | None) -> str | None:

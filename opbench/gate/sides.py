@@ -8,6 +8,8 @@ from ..errors import InputError
 from ..git import GitState, git_state
 from ..measure.codebase import CONTROLLER, Codebase
 from ..measure.listener import Listener
+from ..suite.recorded import CALLS_FILE
+from ..suite.recorded.paths import file_in
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
 from .build import build, find_project
@@ -37,9 +39,9 @@ def prepare_sides(
     sides = []
     for index, (spec, (root, cwd)) in enumerate(zip(specs, places, strict=True)):
         for path, found in zip(selection.paths + selection.config, paths + configs, strict=True):
-            if not found[index].exists():
+            if not _exists(found[index]):
                 listener.warn(f"{spec.label} has no {path}")
-        own_paths = tuple(found[index] for found in paths if found[index].exists())
+        own_paths = tuple(found[index] for found in paths if _exists(found[index]))
         # A config that one side lacks is taken from the other, so both run the same cases.
         own_configs = tuple(
             found[index if found[index].exists() else 1 - index] for found in configs
@@ -83,9 +85,15 @@ def _in_each_side(path: Path, places: list[tuple[Path, Path]], trees: set[Path])
         found = [root / inner for root, _ in places]
     elif any(not each.is_relative_to(root) for each, (root, _) in zip(found, places, strict=True)):
         found = [path.resolve()] * len(places)
-    if not any(each.exists() for each in found):
-        raise InputError(f"{path}: no such file or folder on either side")
-    return found
+    if not (present := list(filter(_exists, found))):
+        raise InputError(f"{file_in(path)}: no such file or folder on either side")
+    # A recorded suite is data, so one that has not been committed serves both sides.
+    is_suite = present[0].suffix == ".json" or (present[0] / CALLS_FILE).exists()
+    return [each if _exists(each) or not is_suite else present[0] for each in found]
+
+
+def _exists(path: Path) -> bool:
+    return file_in(path).exists()
 
 
 def _codebase(spec: Spec, root: Path, cwd: Path, no_build: bool, listener: Listener) -> Codebase:

@@ -12,7 +12,7 @@ from ..suite.sources import find_sources
 from ..worker.protocol import ListCases
 from . import pytests
 from .process import IMPORT_GRACE, Failure, Worker
-from .recorded_sources import add_models, add_suites
+from .suite_sources import add_suites
 
 
 def discover(worker: Worker, selection: Selection, others: Sequence[Worker] = ()) -> Catalogue:
@@ -23,7 +23,6 @@ def discover(worker: Worker, selection: Selection, others: Sequence[Worker] = ()
     listing: dict[str, tuple[str, str]] = {}  # a class that lists its cases: source and file
     sources = find_sources(selection.paths)
     add_suites(catalogue, worker, selection, () if sources else others)
-    add_models(catalogue, worker, selection)
     for source in sources:
         try:
             found = worker.load(source, others if len(sources) == 1 else ())

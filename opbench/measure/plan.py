@@ -14,6 +14,7 @@ from ..suite.shards import cut, fingerprint
 from .discovery import discover
 from .environment import add_provenance, describe_environment
 from .listener import Listener
+from .model_sources import Place, add_models
 from .process import Worker
 from .pytests import with_skipped_tests
 
@@ -40,6 +41,12 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
     catalogues = [
         discover(crew[0], own, crew[1:]) if own else Catalogue() for crew, own, _ in finders
     ]
+    places = [
+        Place(catalogue, crew[0], own)
+        for (crew, own, _), catalogue in zip(finders, catalogues, strict=True)
+        if own
+    ]
+    notes = add_models(places, listener)
     suites = []
     for finder, catalogue in zip(finders, catalogues, strict=True):
         others = (other for other in catalogues if other is not catalogue)
@@ -60,7 +67,7 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         environment = describe_environment(suite, worker.settings)
         leak = add_provenance(environment, worker)
         header = Report(complete=False, tag=tag, environment=environment, shards=shards)
-        header.baseline = selection.baseline
+        header.baseline, header.notes = selection.baseline, list(notes)
         if counts := selection.thread_counts:
             # A worker's count is fixed when it starts, so each count's cases come together.
             cases = [replace(case, threads=count) for count in counts for case in cases]

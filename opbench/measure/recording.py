@@ -33,13 +33,16 @@ def record_in(
 ) -> "Recording":
     """The worker writes the values beside `file`. A model that fails raises `Failure`."""
     case = whole_model_case(model, backward)
-    worker.require(case.operator.source)
     arguments = {
         "values_file": str(file.with_suffix(VALUES_SUFFIX).resolve()),
         "values": "all" if all_values else "some",
     }
-    found = worker.ask(Consult(case.for_worker(), "record", arguments), _RECORDING_GRACE)
-    worker.stop()  # Watching has changed the process, so it must not be one that is timed.
+    try:
+        worker.require(case.operator.source)
+        found = worker.ask(Consult(case.for_worker(), "record", arguments), _RECORDING_GRACE)
+    finally:
+        worker.stop()  # Watching has changed the process, so it must not be one that is timed.
+        worker.take_output()
     if not found["calls"]:
         raise InputError(f"{model.name} called no operator of torch")
     return {

@@ -7,16 +7,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from ..errors import InputError, unknown
 from ..model_parts import CHOOSING, HARDSWISH
 from ..worker.gradients import tensors_in
-from ..worker.loading import import_file
+from ..worker.model_files import builder_in, with_arguments
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .calls import is_worth_swapping
 from .implementations import Implementation
@@ -137,18 +135,7 @@ def workload_of(
     if engine:
         use_engine(engine)
     made = _builder(model)(weights, images) if model == CALIBRATION else _builder(model)()
-    match made:
-        case (nn.Module() as module, dict() as keywords):
-            return Workload(module, (), keywords)
-        case (nn.Module() as module, tuple() | list() as inputs):
-            return Workload(module, tuple(inputs), {})
-        case (nn.Module() as module, torch.Tensor() as tensor):
-            return Workload(module, (tensor,), {})
-    kinds = made if isinstance(made, tuple | list) else [made]
-    raise InputError(
-        "it must return a torch.nn.Module and its inputs (a tensor, a tuple or a dict), "
-        f"not ({', '.join(type(each).__name__ for each in kinds[:5])})"
-    )
+    return Workload(*with_arguments(made))
 
 
 @torch.no_grad()
@@ -184,8 +171,4 @@ def _builder(model: str) -> Callable[..., Any]:
 
         return resnet18_calibration
     file, _, name = model.rpartition(":")
-    members = vars(import_file(Path(file)))
-    if not callable(function := members.get(name)):
-        own = [key for key, value in members.items() if callable(value)]
-        raise InputError(unknown("function", name, own))
-    return function  # type: ignore[no-any-return]
+    return builder_in(file, name)

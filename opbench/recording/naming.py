@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ _SHAPES_IN_A_NAME = 2
 _ID_LENGTH = 6
 # Versions of torch pass these or leave them out, and they change nothing.
 _DEFAULTS = {"pin_memory": False, "layout": {"torch": "strided"}, "device": {"device": "cpu"}}
+_ASSUMED = re.compile(r"\w+=False|groups=1|(dilation|stride)=\[1(,1)*\]|\w*padding=\[0(,0)*\]")
 
 
 class Description(NamedTuple):
@@ -22,13 +24,14 @@ class Description(NamedTuple):
 
     operator: str
     tensors: tuple[tuple[str, str, str], ...]  # Each has a dtype, a shape and some remarks.
-    scalars: str
+    scalars: str  # It leaves out the arguments that a reader would assume.
     structure: str  # It has every argument in full, and says where each tensor goes.
     device: str | None
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(ascii(tuple(self)).encode()).hexdigest()[:_ID_LENGTH]
+        whole = self.operator, self.tensors, self.structure, self.device
+        return hashlib.sha256(ascii(whole).encode()).hexdigest()[:_ID_LENGTH]
 
     def name(self, largest: Sequence[int]) -> str:
         """`largest` has the indices of the tensors whose shapes to show."""
@@ -57,10 +60,11 @@ def describe(
         if value is not None and value != _DEFAULTS.get(name)
     }
     devices = [str(x.device) for x in tensors] + [_text(given.get("device", "cpu"))]
+    scalars = (f"{name}={_text(it)}" for name, it in given.items() if not _holds_a_tensor(it))
     return Description(
         operator,
         tuple(_tensor_texts(x, id(x) not in unread) for x in tensors),
-        " ".join(f"{k}={_text(v)}" for k, v in given.items() if not _holds_a_tensor(v)),
+        " ".join(text for text in scalars if not _ASSUMED.fullmatch(text)),
         " ".join(f"{name}={_text(value)}" for name, value in given.items()),
         next((device for device in devices if device != "cpu"), None),
     )

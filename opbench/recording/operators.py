@@ -35,8 +35,11 @@ def find_operator(name: str, trusted_files: Sequence[str] = ()) -> Any:
         raise Skip(_refusal(name))
     if is_custom(name):
         for file in trusted_files:
-            if not _exists(name):
-                _import_once(Path(file))
+            try:
+                if not _exists(name):
+                    _import_once(Path(file))
+            except ModuleNotFoundError as error:
+                raise Skip(f"{name} is a custom operator, and it needs {error.name}") from None
         if not (trusted_files and _exists(name)):
             raise Skip(
                 f"{name} is a custom operator; to replay it, give the Python file that "

@@ -92,7 +92,7 @@ class Comparison(Displayed, Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def exit_code(self) -> int:
-        counts = self.counts()
+        counts = self.deciding_counts()
         if counts["failed"]:
             return exit_codes.FAILED
         if counts["slower"]:
@@ -102,6 +102,15 @@ class Comparison(Displayed, Record):
     def counts(self) -> Counter[Verdict]:
         return Counter(row.verdict for row in self.rows)
 
+    def deciding_counts(self) -> Counter[Verdict]:
+        """It leaves out minor calls, and calls that a model which was judged no longer makes."""
+        has_model = any(row.is_whole_model and row.ratio for row in self.rows)
+        return Counter(
+            row.verdict
+            for row in self.rows
+            if not row.is_minor and not (has_model and row.count and row.verdict == "missing")
+        )
+
     def why_undecided(self) -> list[str]:
         counts, reasons = self.counts(), list(self.obstacles)
         # A shard may hold nothing to judge, although the suite does.
@@ -109,7 +118,7 @@ class Comparison(Displayed, Record):
         if is_whole and not any(counts[each] for each in ("same", "faster", "slower", "failed")):
             is_unclear = counts["inconclusive"]
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
-        elif self.strict and (counts["inconclusive"] or counts["missing"]):
+        elif self.strict and self.deciding_counts().keys() & {"inconclusive", "missing"}:
             reasons.append("--strict allows no inconclusive or missing case")
         return reasons + _doubts(self.rows)
 

@@ -17,6 +17,14 @@ def names_of(statements: Sequence[str]) -> list[str]:
     return distinct_names(map("; ".join, lines))
 
 
+def code_of(setup: Sequence[str], statements: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The code for setting up, and each statement under its name."""
+    texts = [_valid(text, "the statement") for text in statements]
+    if not all(ast.parse(text).body for text in texts):
+        raise InputError("a statement is empty")
+    return _valid("\n".join(setup), "--setup"), dict(zip(names_of(texts), texts, strict=True))
+
+
 @contextmanager
 def as_benchmark_file(
     setup: Sequence[str],
@@ -24,13 +32,11 @@ def as_benchmark_file(
     is_checked: bool,
     tolerance: GivenTolerance | None,
 ) -> Iterator[Path]:
-    texts = [_valid(text, "the statement") for text in statements]
-    if not all(ast.parse(text).body for text in texts):
-        raise InputError("a statement is empty")
+    setup_text, named = code_of(setup, statements)
     arguments = {
         "name": OPERATOR,
-        "setup": _valid("\n".join(setup), "--setup"),
-        "statements": dict(zip(names_of(texts), texts, strict=True)),
+        "setup": setup_text,
+        "statements": named,
         "is_checked": is_checked,
         "tolerance": tolerance,
     }

@@ -80,7 +80,7 @@ def params_key(params: Mapping[str, Any]) -> str:
 
 
 def show_value(value: Any) -> str:
-    return str(_as_tuples(value))
+    return str(as_tuples(value))
 
 
 def case_name(operator: str, params: Mapping[str, Any]) -> str:
@@ -93,5 +93,5 @@ def with_variant(name: str, variant: str) -> str:
     return f"{name}_variant{''.join(variant.split())}"
 
 
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+def as_tuples(value: Any) -> Any:
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value

@@ -28,6 +28,7 @@ class Recorded(NamedTuple):
     module: str | None = None
     model_us: float | None = None
     model_threads: int | None = None  # `model_us` was measured with this many.
+    share: float = 0  # The call took this much of the time while it was recorded.
     is_whole_model: bool = False
 
 

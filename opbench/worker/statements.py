@@ -30,7 +30,8 @@ def register_statements(
     is_checked: bool,
     tolerance: GivenTolerance | None,
 ) -> None:
-    modules = _modules_for([setup, *statements.values()])
+    named = modules_named_in([setup, *statements.values()])
+    modules = {name: importlib.import_module(module) for name, module in named.items()}
     setup_code = compile(setup, _SETUP_FILE, "exec")
 
     class Statements(Benchmark):
@@ -57,12 +58,12 @@ def _names_in(text: str) -> list[ast.Name]:
     return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)]
 
 
-def _modules_for(texts: list[str]) -> dict[str, types.ModuleType]:
+def modules_named_in(texts: list[str]) -> dict[str, str]:
     """A name that the code assigns to, as in `F = 3`, is the user's own."""
     names = [node for text in texts for node in _names_in(text)]
     assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
     wanted = {node.id for node in names} - assigned
-    return {k: importlib.import_module(v) for k, v in _IMPORTED_AS_NEEDED.items() if k in wanted}
+    return {name: module for name, module in _IMPORTED_AS_NEEDED.items() if name in wanted}
 
 
 def _is_input(name: str, value: object) -> bool:

@@ -2,9 +2,11 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...model_parts import WHOLE_MODEL
+from ..case import params_key
 from ..catalogue import ListedCase, Listing, Recorded
 from ..filters import DEFAULT_TAG, Filter
 
@@ -43,7 +45,9 @@ def calls_listing(
             },
             "can_run": True,
             "code": code,
-            "recorded": Recorded(call["count"], call["module"], model_us, recording["threads"]),
+            "recorded": Recorded(
+                call["count"], call["module"], model_us, recording["threads"], call["share"]
+            ),
         }
 
     return _listing(CALL_CLASS, REPLAY, file, list(map(case_of, recording["calls"])), keep)
@@ -63,6 +67,25 @@ def model_listing(name: str, source: str, file: str, has_backward: bool, keep: F
         "recorded": Recorded(is_whole_model=True),
     }
     return _listing(source, source, file, [case], keep)
+
+
+def on_the_values_of(other: Listing, own: Listing) -> Listing:
+    """A call that two sides make is timed on one side's values, so that the outputs compare."""
+    theirs = {(case["operator"], params_key(case["params"])): case for case in other.cases}
+
+    def shared(case: ListedCase) -> ListedCase:
+        twin = theirs.get((case["operator"], params_key(case["params"])))
+        if not twin or any("invocation" not in it["arguments"]["call"] for it in (case, twin)):
+            return case
+        call, given = case["arguments"]["call"], twin["arguments"]
+        invocation = given["call"]["invocation"] | {"settings": call["invocation"]["settings"]}
+        arguments = given | {
+            "call": call | {"invocation": invocation},
+            "trusted_files": case["arguments"]["trusted_files"],
+        }
+        return {**case, "direction": twin["direction"], "arguments": arguments}
+
+    return replace(own, cases=list(map(shared, own.cases)))
 
 
 def _listing(key: str, source: str, file: str, cases: list[ListedCase], keep: Filter) -> Listing:

@@ -1,0 +1,1 @@
+"""What --repro writes: a standalone script for a slower case, and the text of a bug report."""

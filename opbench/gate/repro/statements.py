@@ -1,0 +1,46 @@
+"""The script for a statement of `opbench timeit`."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...report.comparison import Row
+from ...suite.case import as_tuples
+from ...worker.statements import modules_named_in
+from .script import Script, calls_and_samples
+
+
+@dataclass(frozen=True)
+class TimeitCode:
+    setup: str
+    statements: Mapping[str, str]  # Each is under the name of its variant.
+
+
+def statement_script(code: TimeitCode, row: Row, changes_inputs: bool) -> Script:
+    statement = code.statements[row.variant]
+    modules = modules_named_in([code.setup, statement])
+    imports = [
+        f"import {module}" if name == module else f"import {module} as {name}"
+        for name, module in modules.items()
+    ]
+    assigns = any(isinstance(it, ast.Store) for it in ast.walk(ast.parse(statement)))
+    calls, samples = calls_and_samples(row, changes_inputs or assigns)
+    params = [f"{name} = {as_tuples(value)!r}" for name, value in row.params.items()]
+    setup = "\n".join([*params, code.setup])
+    return Script(
+        imports,
+        [
+            f"SETUP = {_literal(setup)}",
+            f"STATEMENT = {_literal(statement)}",
+            f"CALLS = {calls}",
+            "",
+            f"totals = timeit.repeat(STATEMENT, SETUP, repeat={samples}, number=CALLS, "
+            "globals=globals())",
+            "times = [total / CALLS for total in totals]",
+        ],
+    )
+
+
+def _literal(text: str) -> str:
+    is_plain = text.replace("\n", "").isprintable() and "\\" not in text and '"""' not in text
+    return f'"""\n{text}\n"""' if is_plain and "\n" in text else repr(text)

@@ -1,0 +1,103 @@
+"""Makes cases of each file.py:function among the paths: the whole model, and its calls."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from ..errors import InputError
+from ..suite.catalogue import Catalogue, Listing
+from ..suite.recorded import CALLS_FILE
+from ..suite.recorded.cases import calls_listing, model_listing, on_the_values_of
+from ..suite.recorded.paths import ModelPath, models_among
+from ..suite.selection import Selection
+from .codebase import CONTROLLER
+from .listener import Listener
+from .process import Failure, Worker
+from .recording import record_in, write_calls
+
+_LACKS_A_PACKAGE = re.compile(r"ModuleNotFoundError: No module named '(?!torch')(\w+)'")
+
+
+@dataclass
+class Place:
+    """One side of a gate, or the only side of a run."""
+
+    catalogue: Catalogue
+    worker: Worker
+    selection: Selection
+
+
+def add_models(places: Sequence[Place], listener: Listener) -> list[str]:
+    """Each side records its own calls where it can. Returns notes on those that cannot."""
+    by_name: dict[str, list[tuple[Place, ModelPath]]] = {}
+    for place in places:
+        for model in models_among(place.selection.paths):
+            if any(other is place for other, _ in by_name.setdefault(model.name, [])):
+                raise InputError(f"two models are called {model.name}; rename one of them")
+            by_name[model.name].append((place, model))
+    if not by_name and any(place.selection.backward for place in places):
+        raise InputError("--backward is for a model, given as file.py:function")
+    return [note for sides in by_name.values() for note in _add_model(sides, listener)]
+
+
+def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list[str]:
+    pythons = {place.worker.codebase.python for place, _ in sides}
+    recorded: list[tuple[Place, ModelPath, Listing]] = []
+    lacking: list[tuple[Place, ModelPath, str]] = []
+    for place, model in sides:
+        listener.working_on(f"recording {model.name}")
+        try:
+            recorded.append((place, model, _calls(place.worker, model, place.selection)))
+        except Failure as failure:
+            place.catalogue.broken[str(model.file)] = failure.bad_input or failure.reason
+            # Under one interpreter, a missing package is a fault of the code.
+            if (package := _LACKS_A_PACKAGE.match(failure.reason)) and len(pythons) > 1:
+                lacking.append((place, model, package[1]))
+    first = recorded[0][2] if recorded else None
+    if lacking and not first and sys.executable not in pythons:
+        first = _calls_recorded_here(*lacking[0][:2])
+    if first is None:
+        return []
+    for place, model, calls in recorded:
+        backward, keep = place.selection.backward, place.selection.filter
+        whole = model_listing(model.name, model.source(backward), calls.file, backward, keep)
+        place.catalogue.listings += [*([] if lacking else [whole]), on_the_values_of(first, calls)]
+    for place, model, _ in lacking:
+        del place.catalogue.broken[str(model.file)]
+        place.catalogue.listings.append(first)
+    return [
+        f"{place.worker.codebase.python} has no {package}, so it replayed calls that were recorded "
+        f"elsewhere, and {model.name} was not timed as a whole"
+        for place, model, package in lacking
+    ]
+
+
+def _calls(worker: Worker, model: ModelPath, selection: Selection) -> Listing:
+    from ..suite.recorded.reading import open_suite  # Its checks take a while to import.
+
+    file = Path(tempfile.mkdtemp(dir=_scratch().name), CALLS_FILE)
+    write_calls(file, record_in(worker, model, selection.backward, file))
+    home = str(model.file.resolve())
+    return calls_listing(open_suite(file), home, [home], selection.filter, None)
+
+
+def _calls_recorded_here(place: Place, model: ModelPath) -> Listing | None:
+    """The interpreter that runs opbench may have what both sides lack."""
+    codebase = replace(place.worker.codebase, python=sys.executable, library=CONTROLLER)
+    worker = Worker(codebase, place.worker.settings)
+    try:
+        return _calls(worker, model, place.selection)
+    except Failure:
+        return None
+    finally:
+        worker.stop()
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """It is removed when the program ends, since workers read from it until then."""
+    return tempfile.TemporaryDirectory(prefix="opbench-")
