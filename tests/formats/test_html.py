@@ -149,7 +149,7 @@ def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
         for each in page.locator("#findings section").all()
     }
     slowest, grew = found["Regressed (2)"]
-    assert "50 calls, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3
+    assert "called 50 times, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3
     assert "peak memory grew from 1.0 MiB to 4.0 MiB" in grew
     for heading, name in (("Calls that came", "erf"), ("Calls that went", "gelu")):
         assert found[f"{heading} (1)"][0].startswith(f"aten.{name}")

@@ -45,6 +45,13 @@ def test_values_stand_in_order_of_size(values, order):
     assert axes_of(*({"x": value} for value in values)) == {"Op by x": order}
 
 
+def test_words_too_long_for_an_axis_get_a_row_each():
+    ids = ["a" * 50, "b" * 50]
+    results = run_of([result(params={"id": each}) for each in ids]).results
+    figure = sweep_chart((each.variant, each) for each in results).figures["Op by id"]
+    assert (figure["names"], figure["bars"]) == (ids, [("torch", [10, 10])])
+
+
 def test_a_models_calls_are_no_sweep():
     assert not axes_of({"N": 1}, {"N": 2}, count=3)
 

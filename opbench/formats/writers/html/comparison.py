@@ -88,7 +88,7 @@ def _finding(row: Row, names: Names) -> Finding:
     if is_call(row):
         added = added_us(row) or 0
         effect = f", which {'adds' if added > 0 else 'saves'} {show_time(abs(added))}"
-        parts.append(counted(row.count or 0, "call") + (effect if added else ""))
+        parts.append(f"called {counted(row.count or 0, 'time')}{effect if added else ''}")
     why = [reasons.why(row)] if row.why else []
     command = row.command if row.verdict == "slower" else None
     return Finding(names.of_row(row), "; ".join(parts), why, command)

@@ -39,7 +39,10 @@ def ratio_chart(ratios: Sequence[Ratio], meaning: str, marks: Collection[float])
 def samples_chart(cases: Iterable[tuple[str, Iterable[Named]]]) -> Chart:
     chart = Chart("Samples", "The time of a call, with one box for each process.", is_linked=True)
     for title, named in cases:
-        rows = [(name, [_thinned(it.us) for it in own.samples if it.us]) for name, own in named]
+        # A time of zero has no place on a logarithmic axis.
+        rows = [
+            (name, [_thinned(it.us) for it in own.samples if any(it.us)]) for name, own in named
+        ]
         if rows := [row for row in rows if row[1]]:
             chart.figures[title] = {"kind": "samples", "samples": rows}
     return chart

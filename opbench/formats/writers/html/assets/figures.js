@@ -124,9 +124,11 @@ function linesFigure({ axis, lines, bands = [] }, width, zoom) {
   const left = Math.max(SIDE_MARGIN, ...yaxis.ticktext.map(widthOf)) + 10;
   const pixels = width - left - SIDE_MARGIN;
   const places = lines.flatMap((line) => line.x);
-  const range = zoom ?? rangeOf(places, axis.is_log, axis.is_unordered ? 0.5 / (labels.size - 1) : 0.06);
   const room = axis.tick_length ? Infinity : Math.max(pixels / labels.size - GAP_BETWEEN_TICKS, 2 * SIDE_MARGIN + 12);
   const ticks = axis.labels.map(([at, text]) => [at, wrapped(text.slice(0, axis.tick_length), room)]);
+  const overhang = Math.max(...[ticks[0], ticks.at(-1)].flatMap(([, text]) => text.map(widthOf))) / 2 - SIDE_MARGIN + 2;
+  const padding = axis.is_unordered ? 0.5 / (labels.size - 1) : Math.max(0.06, overhang / (pixels - 2 * overhang));
+  const range = zoom ?? rangeOf(places, axis.is_log, padding);
   const title = axis.title ? wrapped(axis.title, pixels) : [];
   const tickLines = ticks.reduce((most, [, text]) => Math.max(most, text.length), 1);
   const margin = { l: left, r: SIDE_MARGIN, t: TOP_MARGIN, b: LINE_HEIGHT * (tickLines + title.length) + 20 };
