@@ -99,14 +99,16 @@ def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart)
 
     def describe(row: Row) -> Line:
         name = names.of_row(row)
-        memory = reasons.memory_change(row) if row.is_memory_regression else ""
+        remarks = reasons.remarks(row)
+        is_unsaid = row.is_memory_regression and "peak memory" not in remarks
+        memory = reasons.memory_change(row) if is_unsaid else ""
         return Line(
             [],
             name,
             row.name,
             row.verdict,
             _tone(row),
-            remarks=list(filter(None, [memory, reasons.remarks(row), reasons.why(row)])),
+            remarks=list(filter(None, [memory, remarks, reasons.why(row)])),
             details=[reasons.explanation(row)] if row.ratio else [],
             command=row.command,
             link=name if name in samples.figures else None,

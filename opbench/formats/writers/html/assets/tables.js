@@ -4,7 +4,7 @@ const ROWS_AT_FIRST = 24;
 const ROWS_MORE = 200;
 const LONG_CELL = 28;
 // In a stacked table, these columns' cells need no label.
-const SELF_EVIDENT = ["case", "call", "variant", "part", "Name", "fact", "value", "change", "verdict", "notes"];
+const SELF_EVIDENT = ["case", "call", "arguments", "variant", "part", "Name", "fact", "value", "change", "verdict", "notes"];
 
 function addUnder(body, row, className) {
   const cell = add(add(body, "tr", { className }), "td", { colSpan: row.cells.length + 1 });
@@ -53,6 +53,7 @@ function addRow(table, row, above, hasOpeners) {
     const cell = add(line, "td", { textContent: text });
     cell.classList.toggle("number", numeric.includes(column));
     cell.classList.toggle("long", text.length > LONG_CELL && !numeric.includes(column));
+    cell.classList.toggle("interval", headings[column] === "interval");
     cell.classList.toggle("name", names.includes(column));
     cell.classList.toggle("blank", text === "" || text === "-");
     cell.classList.toggle("key", column < keys);
