@@ -85,11 +85,14 @@ function addTable(parent, spec, rows, order, sortBy) {
   if (spec.footer) add(parent, "p", { textContent: spec.footer });
 }
 
-function stackWhatOverflows(parent) {
-  const tables = [...parent.querySelectorAll("table")];
-  for (const table of tables) table.classList.remove("stacked");
-  const tooWide = tables.filter((table) => table.offsetWidth > parent.clientWidth);
-  for (const table of tooWide) table.classList.add("stacked");
+// A table that is too wide is first set more tightly, and then stacked.
+function fitTables(parent) {
+  let tables = [...parent.querySelectorAll("table")];
+  for (const table of tables) table.className = "";
+  for (const className of ["tight", "stacked"]) {
+    tables = tables.filter((table) => table.offsetWidth > parent.clientWidth);
+    for (const table of tables) table.className = className;
+  }
 }
 
 function addVerdictChoice(controls, rows) {
@@ -136,7 +139,7 @@ function showGrid(section, grid) {
     for (const spec of new Set(shown.map((row) => row.table))) {
       addTable(tables, spec, shown.filter((row) => row.table === spec), order, sortBy);
     }
-    stackWhatOverflows(tables);
+    fitTables(tables);
   }
 
   function sortBy(heading) {
@@ -168,5 +171,5 @@ function showGrid(section, grid) {
   };
   tables.onkeydown = (event) => moveWithArrows(tables, event);
   draw();
-  followWidth(tables, () => stackWhatOverflows(tables));
+  followWidth(tables, () => fitTables(tables));
 }
