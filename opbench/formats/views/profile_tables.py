@@ -37,11 +37,6 @@ def tables(profile: Profile, folds: bool = True) -> Iterator[Table]:
         yield _profiler_table(each, is_alone=len(profile.profiles) == 1, folds=folds)
 
 
-def operator_of(row: OperatorTimes) -> str:
-    """The same for torch's operator and for what stands in for it."""
-    return row.name.rpartition("::")[2]
-
-
 def _gain_table(profile: Profile, own: list[Gain]) -> Table:
     variants = [own[0].baseline.variant, own[0].result.variant]
     engine = f" on the {profile.engine} engine" if profile.engine else ""
