@@ -39,7 +39,7 @@ def explanation(row: Row) -> str:
             change and f"its time: {change}",
             *(it for it in parts[1:] if it != memory),
         ]
-    return "; ".join(filter(None, parts))
+    return "; ".join(dict.fromkeys(filter(None, parts)))  # Both sides may give the same remedy.
 
 
 def remarks(row: Row) -> str:
