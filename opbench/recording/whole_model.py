@@ -1,10 +1,13 @@
 """A user's model as a Benchmark: it is timed as it is, and it records its own calls."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
+from torch import nn
+from torch.nn.parameter import is_lazy
 
 from ..errors import InputError
 from ..suite.benchmark import Benchmark, Timed, variant
@@ -37,11 +40,12 @@ class Step:
         state = [*self.model.parameters(), *self.model.buffers()]
         self.digest = arrays.digest([x for x in inputs + state if arrays.is_plain_array(x)])
         self._leaves = [x for x in inputs + state if x.requires_grad and x.is_leaf]
-        self.outputs: list[torch.Tensor] = []
+        self._versions = _versions_of(self.model)
+        self._output: object = None
         self._gradients: list[torch.Tensor] = []
 
     def reset(self) -> None:
-        self.outputs = []
+        self._output = None
         for x in self._leaves if self._has_backward else ():
             x.grad = None
         for x, (version, values) in self._inputs.items():
@@ -51,14 +55,19 @@ class Step:
 
     def __call__(self) -> None:
         with torch.set_grad_enabled(self._has_backward):
-            output = self._forward()
-            self.outputs = list(_tensors_of(output))
+            self._output = self._forward()
             if self._has_backward:
                 self._go_back()
 
+    def outputs(self) -> list[torch.Tensor] | None:
+        """A model that trains itself has none to compare, since they depend on its past calls."""
+        if _versions_of(self.model) != self._versions:
+            return None
+        return [x.detach() for x in _tensors_of(self._output) if arrays.is_plain_array(x)] or None
+
     def _go_back(self) -> None:
         """It starts at the model's own loss, which is its first output of one element, if any."""
-        starts = [x for x in self.outputs if x.requires_grad]
+        starts = [x for x in _tensors_of(self._output) if x.requires_grad]
         if not starts:
             raise InputError("--backward needs an output that requires a gradient, and it has none")
         starts = [x for x in starts if x.numel() == 1][:1] or starts
@@ -80,21 +89,19 @@ class WholeModel(Benchmark):
 
     @variant(name="torch")
     def unmodified(self) -> Timed:
-        step = self.step
-
-        def outputs() -> list[torch.Tensor] | None:
-            return [x.detach() for x in step.outputs if arrays.is_plain_array(x)] or None
-
-        return Timed(step, None, step.reset, outputs)
+        return Timed(self.step, None, self.step.reset, self.step.outputs)
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         shapes = [[tuple(x.shape) for x in side] for side in (actual, expected)]
         assert shapes[0] == shapes[1], f"its shapes are {shapes[0]}, and not {shapes[1]}"
-        is_narrow = any(x.is_floating_point() and x.itemsize < 4 for x in [*actual, *expected])
-        for ours, theirs in zip(actual, expected, strict=True):
-            ours, theirs = (x.cpu().cdouble().nan_to_num(0, 0, 0) for x in (ours, theirs))
-            allowed = (_MOST_ERROR_IF_NARROW if is_narrow else _MOST_ERROR) * theirs.norm()
-            assert (ours - theirs).norm() <= allowed, "an output is further off than rounding"
+        error = max(map(_relative_error, actual, expected))
+        if _MOST_ERROR < error <= _MOST_ERROR_IF_NARROW:
+            from .recorder import has_narrow_numbers
+
+            self.step.reset()
+            if has_narrow_numbers(self.step):
+                return
+        assert error <= _MOST_ERROR, f"an output is {error:.2%} of its size away from base's"
 
     # The controller consults this.
 
@@ -120,3 +127,15 @@ def model_class(name: str, choice: ModelChoice) -> type[Benchmark]:
 
 def _tensors_of(value: Any) -> Iterator[torch.Tensor]:
     return (leaf for _, leaf in arrays.leaves(value) if isinstance(leaf, torch.Tensor))
+
+
+def _versions_of(model: nn.Module) -> list[int]:
+    return [x._version for x in model.parameters() if not (is_lazy(x) or x.is_inference())]
+
+
+def _relative_error(ours: torch.Tensor, theirs: torch.Tensor) -> float:
+    ours, theirs = (x.cpu().to(torch.complex128) for x in (ours, theirs))
+    if not torch.equal(ours.isfinite(), is_finite := theirs.isfinite()):
+        return math.inf
+    gap, size = (float(x[is_finite].norm()) for x in (ours - theirs, theirs))
+    return gap / size if size else math.inf if gap else 0

@@ -57,7 +57,7 @@ class Call(TypedDict):
 
 class Recording(TypedDict):
     format: Literal["opbench-suite"]
-    version: int
+    version: Annotated[int, Field(ge=1)]
     model: _Line
     torch: _Line
     backward: bool
