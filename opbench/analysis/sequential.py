@@ -52,7 +52,7 @@ class _Standing:
     verdict: Verdict = "inconclusive"
     is_by_mean: bool = False
     estimate: Estimate = field(default=Estimate(0, 0, 1))
-    harmless: float = -math.inf  # Up to this log ratio, it cannot fail the gate.
+    harmless: float = 0  # Up to this log ratio, it cannot fail the gate.
 
     @property
     def confirming_passes(self) -> int:
@@ -187,7 +187,7 @@ class StoppingRule(Generic[Key]):
     def _may_go_on(self, case: _Standing) -> bool:
         if case.verdict != "inconclusive":
             return False
-        if math.log(case.estimate.interval().high) <= case.harmless:
+        if case.harmless and case.estimate.most() <= case.harmless:
             return not case.confirming_passes
         is_paid_for = self._given_budget is not None and case.excess > 0
         return is_paid_for or case.confirming_passes < CONFIRMING_PASSES

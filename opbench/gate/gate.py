@@ -23,6 +23,7 @@ from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, Pass, worst_first
 from ..report.environment import differences
 from ..report.model import Identified, Report, Result
+from ..suite.recorded.paths import models_among
 from ..suite.selection import Selection
 from .bisecting import blamed_on_head
 from .outputs import compare_outputs, notes_on
@@ -64,6 +65,8 @@ class Gate:
         started = time.monotonic()
         with self._fresh_crews() as crews:
             trials = self._plan(crews, selection)
+            if models_among(selection.paths):  # No later pass records, so it earns no budget.
+                started = time.monotonic()
             if is_wanted:
                 trials = [it for it in trials if is_wanted(it.jobs[0].identified(self._settings))]
             self._take_pass(crews, trials, SCREENING, started)

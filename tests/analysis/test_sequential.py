@@ -28,7 +28,7 @@ def process_pair(rng, effort, slowdown=1.0, rare=0.0, spread=0.015):
     return paired.summarize_pair(side(1, 0), side(slowdown, rare))
 
 
-def gate(cases, budget=None, shards=1):
+def gate(cases, budget=None, shards=1, harmless=None):
     """Each case is a function that makes a pair. A pass costs 5 s, and 0.5 s a case."""
     rule, wanted, passes = StoppingRule(budget, shards), range(len(cases)), []
     while wanted:
@@ -38,6 +38,8 @@ def gate(cases, budget=None, shards=1):
             rule.record(index, 0.05, [cases[index](effort) for _ in range(3)], 0.5 * effort)
             seconds += 0.5 * effort
         rule.end_pass(seconds)
+        for index, ratio in (harmless or {}).items():
+            rule.excuse(index, ratio)
         passes.append(list(wanted))
         wanted = rule.next_pass()
     evidence = list(map(rule.evidence, range(len(cases))))
@@ -137,3 +139,9 @@ def test_all_shards_cases_and_passes_share_one_allowance_of_false_alarms():
 )
 def test_verdict_rules(low, high, verdict):
     assert verdict_of(Interval((low + high) / 2, low, high), 0.1)[0] == verdict
+
+
+def test_a_case_that_cannot_fail_the_gate_gets_one_confirming_pass():
+    borderline = (1.0, 1.1, 1.05)
+    assert len(gate([cycling(*borderline)]).passes) > 2
+    assert len(gate([cycling(*borderline)], harmless={0: 2}).passes) == 2

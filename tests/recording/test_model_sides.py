@@ -4,8 +4,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import torch
+from commands import write
 from recorded import Recorded
 
+from opbench.gate.sides import prepare_sides
+from opbench.gate.specs import parse_side
 from opbench.measure import model_sources
 from opbench.measure.codebase import Codebase
 from opbench.measure.listener import Listener
@@ -63,3 +66,14 @@ def test_a_side_that_lacks_a_package_replays_the_others_calls(monkeypatch):
 def test_under_one_interpreter_a_missing_package_is_a_fault(monkeypatch):
     _, head, notes, broken = plan(monkeypatch, torch.randn(4).exp, LACKING, ("same", "same"))
     assert not head and not notes and broken == [{}, {"model.py": LACKING.reason}]
+
+
+def test_each_side_has_its_own_model_and_may_borrow_a_suite():
+    for file in ("old/model.py", "new/model.py", "new/suite/opbench-suite.json"):
+        write(file, "")
+    specs = [parse_side(f"dir:{name}", "--base") for name in ("old", "new")]
+    selection = Selection((Path("model.py:build"), Path("suite")))
+    base, head = prepare_sides(specs, selection, True, Listener())
+    suite = Path("new/suite").resolve()
+    assert base.selection.paths == (Path("old/model.py:build").resolve(), suite)
+    assert head.selection.paths == (Path("new/model.py:build").resolve(), suite)
