@@ -25,7 +25,7 @@ class Plant(NamedTuple):
     also_true: tuple[str, ...] = ()  # The plant really brings causes of these kinds with it.
 
 
-# The probes were designed with the first ten in mind, and not for the others.
+# The probes were designed with the first eleven in mind, and not for the others.
 PLANTS = (
     Plant("onednn_isa", "implementation", "oneDNN.*sse41", "ONEDNN_MAX_CPU_ISA=SSE41"),
     Plant("aten_capability", "implementation", "set is DEFAULT", "ATEN_CPU_CAPABILITY=default"),
@@ -37,12 +37,12 @@ PLANTS = (
     Plant("slower_loop", "implementation", "libloop"),
     Plant("lock", "threads", "waits"),
     Plant("onednn_off", "implementation", "in place of aten::mkldnn|only base uses oneDNN"),
+    Plant("row_by_row", "operators", "256 calls", also_true=("python",)),
     Plant("attention_backend", "implementation", "attention", also_true=("operators", "memory")),
     Plant("cache_misses", "operators", "aten::gather"),
     Plant("numpy_simd", "implementation", "NPY_", "NPY_DISABLE_CPU_FEATURES=X86_V3 X86_V4"),
     Plant("system_calls", "implementation", "libc|operating system", also_true=("python",)),
     Plant("garbage_collection", "python", "interpreter"),
-    Plant("row_by_row", "operators", "256 calls", also_true=("python",)),
 )
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from ..analysis.why.causes import causes_of, unknown
+from ..analysis.why.causes import causes_of, needs_more_calls, unknown
 from ..analysis.why.sides import Observed
 from ..measure import pytests
 from ..measure.codebase import Codebase
@@ -55,6 +55,9 @@ class _Witness:
     worker: _HurriedWorker
     facts: dict[str, str]
     clues: Clues = field(default_factory=lambda: Clues())
+
+    def observed(self) -> Observed:
+        return Observed(self.clues, self.facts)
 
 
 class Prober:
@@ -107,7 +110,7 @@ class Prober:
                     if time.monotonic() >= self._deadline:
                         return out_of_time
                     return unknown(f"the extra calls failed: {failure}")
-        return _causes_so_far(witnesses, ratio)
+        return causes_of(ratio, *(each.observed() for each in witnesses))
 
     def _gather(self, witnesses: list[_Witness], ratio: float, cases_left: int) -> None:
         for each in witnesses:
@@ -157,14 +160,10 @@ class Prober:
         return self._cpus[0] if self._cpus and max(counts) == 1 else None
 
 
-def _causes_so_far(witnesses: list[_Witness], ratio: float) -> list[Cause]:
-    return causes_of(ratio, *(Observed(each.clues, each.facts) for each in witnesses))
-
-
 def _steps(witnesses: list[_Witness], ratio: float) -> Iterator[tuple[int, Instrument]]:
     stops = (_MORE_ROUNDS,) if ratio < _SMALL_RATIO else (_FEW_ROUNDS, _MORE_ROUNDS)
     for number in range(_MOST_ROUNDS):
-        if number in stops and _causes_so_far(witnesses, ratio)[0].kind != "unknown":
+        if number in stops and not needs_more_calls(ratio, *(it.observed() for it in witnesses)):
             return
         yield from ((number, each) for each in (_TIMED if number else _TIMED + _ONCE))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from opbench.analysis.peaks import has_grown
-from opbench.analysis.why.causes import causes_of
+from opbench.analysis.why.causes import causes_of, needs_more_calls
 from opbench.analysis.why.sides import Observed
 
 MIB = 2**20
@@ -170,3 +170,11 @@ def test_noise_in_one_profile_is_not_blamed_on_the_longest_operator():
     base = side(70, operators=profile(norm=58, **small) | {"us": 77})
     head = side(82, operators=profile(norm=65, **small) | {"us": 96})
     assert why(base, head, ratio=1.2)[0][0] == "unknown"
+
+
+def test_a_distorted_profile_asks_for_more_calls_and_its_counts_are_only_a_guess():
+    base = side(1000, operators=MM, libraries=sampled(libtorch=1000))
+    head = side(2000, operators=profile(mm=1000, bmm=9000), libraries=sampled(libtorch=2000))
+    assert needs_more_calls(2, base, head)
+    assert "libtorch, perhaps because head makes 1 call of aten::bmm" in why(base, head)[0][1]
+    assert not needs_more_calls(2, base, side(2000, operators=SLOW_MM))

@@ -6,14 +6,14 @@ that time is known, a difference that could explain it follows after "perhaps".
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from ...report.comparison import Cause
 from ...worker.clues import INTERPRETER
 from . import findings
 from .findings import Finding, listed
 from .sides import Observed, Sides
-from .suspects import Suspect, in_allocations, other_differences, suspects_for
+from .suspects import Suspect, other_differences, suspects_for
 
 _MOST = 0.5  # The causes must account for this share of the added time together,
 _LEAST = 0.25  # and each for this share.
@@ -40,6 +40,13 @@ def causes_of(ratio: float, base: Observed, head: Observed) -> list[Cause]:
         for kind, clause in islice(other_differences(sides), 1)
     ]
     return unknown("no difference accounts for most of the added time") + [*causes, *hints][:1]
+
+
+def needs_more_calls(ratio: float, base: Observed, head: Observed) -> bool:
+    """More calls may find the cause, or give a profile that other programs did not disturb."""
+    sides = Sides(base, head)
+    is_unknown = causes_of(ratio, base, head)[0].kind == "unknown"
+    return is_unknown or bool(sides.all_changes and not sides.changes)
 
 
 def _accounted(chosen: list[Finding]) -> float:
@@ -80,8 +87,7 @@ def _placed(sides: Sides) -> Iterator[Finding]:
     library = max(added.keys() - {INTERPRETER}, key=added.__getitem__, default=None)
     if library and added[library] >= least:
         place = f"Head spends {sides.share(added[library])} in native code, in {library}"
-        suspects = chain(suspects_for(sides, None), in_allocations(sides))
-        yield _with_suspect("implementation", place, added[library], suspects)
+        yield _with_suspect("implementation", place, added[library], other_differences(sides))
 
 
 def _with_suspect(kind: str, place: str, us: float, suspects: Iterator[Suspect]) -> Finding:

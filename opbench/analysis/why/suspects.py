@@ -25,15 +25,15 @@ def suspects_for(sides: Sides, operator: str | None) -> Iterator[Suspect]:
 
 
 def other_differences(sides: Sides) -> Iterator[Suspect]:
-    """These are worth a mention only where the added time could not be placed."""
+    """These are worth a mention only where the added time could not be placed in an operator."""
     for change in sides.all_changes[:1]:
         if change.after["calls"] > change.before["calls"]:
             yield Suspect("operators", f"head makes {calls_of(change)}")
     yield from suspects_for(sides, None)
-    yield from in_allocations(sides)
+    yield from _in_allocations(sides)
 
 
-def in_allocations(sides: Sides) -> Iterator[Suspect]:
+def _in_allocations(sides: Sides) -> Iterator[Suspect]:
     found = [each for side in sides.both for each in side.clues.get("allocations", [])]
     if len(found) < 2:
         return
