@@ -95,7 +95,9 @@ class Gate:
         if ratios:
             environments = [report.environment for report in self.reports()]
             codebases = [side.codebase for side in self._sides]
-            Prober(codebases, environments, self._settings).explain(ratios, self._listener)
+            rows, trials = self.comparison(self.reports()).rows, self.trials()
+            minor = {trials[row.identity] for row in rows if row.is_minor} & ratios.keys()
+            Prober(codebases, environments, self._settings).explain(ratios, minor, self._listener)
 
     def reports(self) -> list[Report]:
         """Base's and head's, as far as they have got."""

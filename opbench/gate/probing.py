@@ -72,15 +72,21 @@ class Prober:
         self._deadline = time.monotonic() + SECONDS
         self._cpus = measuring_cpus()
 
-    def explain(self, ratios: dict[Trial, float], listener: Listener) -> None:
-        """Gives each trial its causes, the slowest first within each thread count."""
-        waiting = sorted(ratios, key=lambda it: (it.jobs[0].case.threads or 0, -ratios[it]))
+    def explain(self, ratios: dict[Trial, float], minor: set[Trial], listener: Listener) -> None:
+        """Gives each trial its causes, the slowest first within each thread count.
+
+        The minor ones get the time that the others leave.
+        """
+        waiting = sorted(
+            ratios, key=lambda it: (it in minor, it.jobs[0].case.threads or 0, -ratios[it])
+        )
         listener.begin("looking for causes", len(waiting))
         try:
             for done, trial in enumerate(waiting):
                 listener.working_on(trial.jobs[1].case.name)
+                left = len(waiting) - done - (0 if trial in minor else len(minor))
                 try:
-                    trial.why = self._causes(trial, ratios[trial], len(waiting) - done)
+                    trial.why = self._causes(trial, ratios[trial], left)
                 except Exception as error:  # Nothing that goes wrong here may cost the verdicts.
                     trial.why = unknown(f"the search for it failed: {error}")
                 listener.finish_group(1)

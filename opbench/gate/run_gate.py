@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..atomic import write_text
 from ..errors import InputError
+from ..formats.views.grid import counted
 from ..formats.writers import render
 from ..measure.listener import Listener
 from ..measure.options import as_request
@@ -93,15 +94,21 @@ def _write_scripts(
     reproducer: Reproducer, gate: Gate, options: GateOptions, files: GateFiles, listener: Listener
 ) -> None:
     """A slower case that gets no script gets the command that gates it alone."""
-    trials = gate.trials()
+    trials, minor = gate.trials(), 0
     for row in (row for row in reproducer.comparison.rows if row.verdict == "slower"):
         try:
-            if script := reproducer.write(row, trials[row.identity]):
-                listener.note(f"saved {script}, and a bug report in {script.with_suffix('.md')}")
-                continue
+            script = reproducer.write(row, trials[row.identity])
         except InputError as error:
+            script = None
             files.errors.append(error)
-        row.command = _command_to_settle(options, row)
+        if script is None:
+            row.command = _command_to_settle(options, row)
+        elif row.is_minor:
+            minor += 1
+        else:
+            listener.note(f"saved {script}, and a bug report in {script.with_suffix('.md')}")
+    if minor:
+        listener.note(f"saved the scripts of {counted(minor, 'minor call')} in {reproducer.folder}")
 
 
 def _as_percentage(share: float | None) -> str | None:

@@ -64,12 +64,12 @@ def test_users_text_stays_in_the_comment():
 
 
 def test_a_slower_statement_gets_a_script_and_a_report():
-    setup = ["-s", "import os, time", "-s", "pause = float(os.environ.get('PAUSE', 0.001))"]
-    flags = ["--head-env", "PAUSE=0.02", "--repro", "repro", "-o", "out.json"]
+    setup = ["-s", "import os, time", "-s", "pause = float(os.environ.get('PAUSE', 0.0001))"]
+    flags = ["--head-env", "PAUSE=0.005", "--repro", "repro", "-o", "out.json"]
     assert opbench("timeit", *setup, "time.sleep(pause)", *flags).returncode == 1
     (script,), (row,) = Path("repro").glob("*.py"), saved()["rows"]
     report = script.with_suffix(".md").read_text()
     assert script.read_text() in report and row["why"][0]["text"][:20] in report
-    (command,) = (line for line in report.splitlines() if line.startswith("PAUSE=0.02 "))
+    (command,) = (line for line in report.splitlines() if line.startswith("PAUSE=0.005 "))
     printed = subprocess.check_output(command, shell=True, cwd="repro", text=True)
-    assert float(printed.split()[1]) >= 20_000
+    assert float(printed.split()[1]) >= 5000

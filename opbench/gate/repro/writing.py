@@ -63,7 +63,8 @@ class Reproducer:
     def _new_stem(self, row: Row) -> str:
         """A script must not be named as a module that it imports, as timeit.py would be."""
         name = row.name if is_call(row) else f"{row.name} {row.variant}"
-        stem = "slower_" + re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_STEM]
+        prefix = "minor_" if row.is_minor else "slower_"
+        stem = prefix + re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_STEM]
         numbered = (f"{stem}_{number}" for number in range(2, len(self._stems) + 3))
         stem = next(each for each in (stem, *numbered) if each.lower() not in self._stems)
         self._stems.add(stem.lower())
