@@ -103,12 +103,7 @@ def _search(cases: list[Case]) -> str:
 
 
 def _calibration(parts: dict[str, Case]) -> str:
-    known = {
-        "calculate_qparams": ("22x", "50x"),
-        "observe": ("-", "-"),
-        REPLACED: ("-", "8x"),
-        WHOLE_MODEL: ("-", "-"),
-    }
+    known = {"calculate_qparams": "22x", "observe": "-", REPLACED: "-", WHOLE_MODEL: "-"}
     names = {REPLACED: "both: the time in observers", WHOLE_MODEL: "the whole calibration"}
     rows = [
         [
@@ -116,12 +111,11 @@ def _calibration(parts: dict[str, Case]) -> str:
             published,
             *_times(parts[part], "torch", "optimized"),
             _gain(parts[part], "torch", "optimized"),
-            target,
         ]
-        for part, (published, target) in known.items()
+        for part, published in known.items()
     ]
     return _table(
-        ["part", "published, over the loop", "torch", "optimized", "over torch", "target"], rows
+        ["part", "published, over the loop", "torch", "optimized", "over torch"], rows
     )
 
 
