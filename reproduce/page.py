@@ -114,9 +114,7 @@ def _calibration(parts: dict[str, Case]) -> str:
         ]
         for part, published in known.items()
     ]
-    return _table(
-        ["part", "published, over the loop", "torch", "optimized", "over torch"], rows
-    )
+    return _table(["part", "published, over the loop", "torch", "optimized", "over torch"], rows)
 
 
 def _layers(layers: list[Layer]) -> str:

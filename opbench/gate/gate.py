@@ -5,17 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ..analysis.matching import settled_without_timing
 from ..analysis.minor_calls import Limits, harmless_ratios, mark_minor
 from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
-from ..errors import InputError
 from ..measure.environment import add_provenance
 from ..measure.listener import Listener
 from ..measure.options import as_request
-from ..measure.plan import Finder, make_plans
 from ..measure.pytests import fitted
 from ..measure.sampler import Crew, Sampler, case_in, crews_for
 from ..measure.schedule import Schedule
@@ -25,13 +22,13 @@ from ..report.environment import differences
 from ..report.model import Identified, Report, Result
 from ..suite.recorded.paths import models_among
 from ..suite.selection import Selection
-from .bisecting import blamed_on_head
 from .outputs import compare_outputs, notes_on
 from .peaks import measure_peaks
+from .planning import plan_sides, require_no_leak, run_the_same_files
 from .policy import Policy
 from .probing import Prober
 from .sides import Side
-from .trial import Trial, slots_for
+from .trial import Trial
 from .variables import without_secrets
 
 # Sixteen samples are at least 32 calls, so three pairs rarely miss one slow call in 20.
@@ -78,7 +75,7 @@ class Gate:
         if self._rule.is_out_of_time:
             budget = self._rule.budget
             self._notes.append(f"confirming stopped at its budget of {budget:.0f} s (--budget)")
-        if self._runs_the_same_files():
+        if run_the_same_files(self._sides, self._headers):
             self._notes.append("both sides imported the same files, so no code was compared")
         if self._policy.memory_threshold is not None:
             self._measure_peaks(self._policy.memory_threshold)
@@ -160,27 +157,14 @@ class Gate:
             (self._obstacles if is_obstacle else self._notes).append(text)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
-        finders = [
-            Finder(crew, side.selection, partial(blamed_on_head, side is self._sides[1]))
-            for side, crew in zip(self._sides, crews, strict=True)
-        ]
-        plans = make_plans(finders, selection, self._listener)
+        plans, slots = plan_sides(self._sides, crews, selection, self._listener)
         self._headers = [plan.header for plan in plans]
         self._notes += plans[1].header.notes
         self._import_failures = [plan.import_failures for plan in plans]
         for side, plan in zip(self._sides, plans, strict=True):
-            plan.header.environment |= {"git": side.git, "side": side.label}
-            _require_no_leak(side, plan.leak)
             for file, reason in plan.broken.items():
                 self._notes.append(f"{side.label} cannot import {file}: {reason}")
-        if not (selection.paths or selection.pytest) and self._runs_the_same_files():
-            raise InputError(
-                "both sides would run the same bundled benchmarks; give a PATH to yours"
-            )
-        base, head = (plan.cases for plan in plans)
-        if self._sides[0].borrows_config:  # Its thresholds would be head's.
-            base = [replace(case, threshold=None) for case in base]
-        return [Trial(slot, self._settings, self._policy) for slot in slots_for(base, head)]
+        return [Trial(slot, self._settings, self._policy) for slot in slots]
 
     def _take_pass(
         self, crews: list[Crew], trials: list[Trial], schedule: Schedule, started: float
@@ -219,18 +203,5 @@ class Gate:
         schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
         for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
-                _require_no_leak(side, add_provenance(header.environment, crew[0]))
+                require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)
-
-    def _runs_the_same_files(self) -> bool:
-        """Whether two different trees ended up importing the very same files."""
-        base, head = (side.codebase for side in self._sides)
-        if dict(base.variables) != dict(head.variables):
-            return False  # The setting is what is being compared.
-        imported = [header.environment.get("imported_from") for header in self._headers]
-        return base.python == head.python and base.root != head.root and imported[0] == imported[1]
-
-
-def _require_no_leak(side: Side, leak: str | None) -> None:
-    if leak:
-        raise InputError(f"{side.label} is not running its own code: {leak}")

@@ -64,6 +64,7 @@ class Job:
     prepared: protocol.Prepared | None = None
     test_outcome: protocol.TestOutcome | None = None
     peak_bytes: int | None = None
+    has_failed_peak: bool = False
     limit_us: float | None = None
     call_us: float = 0  # the warm-up's estimate
     effort: int = 1  # multiplies its samples

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from ..worker import protocol
 from . import pytests
@@ -79,10 +79,13 @@ def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
 
 
 def measure_peak_memory(job: Job, worker: Worker) -> None:
-    """It comes after the samples, which it would slow. If it fails, they still stand."""
-    with suppress(Failure):
-        if job.is_alive and job.number in worker.jobs:
+    """It comes after the samples, which it would slow. If it fails, the job goes without."""
+    try:
+        if job.is_alive and job.number in worker.jobs and not job.has_failed_peak:
             job.peak_bytes = worker.ask(protocol.MeasurePeak(job.number))
+    except Failure:
+        # A crash has the group measured again, so trying once more would never end.
+        job.has_failed_peak = True
     worker.take_output()
 
 

@@ -43,6 +43,13 @@ def test_a_fault_costs_only_its_own_result(when, fault, status, reason):
         assert [len(process["us"]) for process in result["samples"]] == [3, 3]
 
 
+def test_a_crash_while_the_peak_is_measured_costs_only_the_peak():
+    fault = "__import__('tracemalloc').is_tracing() and os.abort()"
+    write_benchmark("b.py", one_variant("Bad", fault) + one_variant("Good", "1"))
+    assert opbench(*RUN).returncode == 0
+    assert [result.get("peak_bytes") is None for result in saved()["results"]] == [True, False]
+
+
 def test_printing_and_reading_disturb_nothing():
     noise = "(print('chat' * 999), os.write(1, b'raw'), sys.stdin.read())"
     write_benchmark("b.py", "print('at import')\n" + one_variant("A", noise))
