@@ -44,7 +44,10 @@ class Shortcuts:
         for _ in range(0 if self._is_an_input(self._leaf) else _THREAD_TRIALS):
             self.has_spoiled = True
             with _poisoned([self._leaf]), ready_to_call(timed := self._made.timed):
-                self._leaf = largest_leaf(output_of(timed, timed.call()))
+                try:
+                    self._leaf = largest_leaf(output_of(timed, timed.call()))
+                except Exception:  # An observer returns its input, and refuses a spoiled one.
+                    return None
                 at_return = arrays.digest(self._leaf)
                 time.sleep(_THREAD_SECONDS)
                 if arrays.digest(self._leaf) != at_return:

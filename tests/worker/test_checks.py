@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,18 @@ def test_no_correct_operator_or_honest_habit_is_accused(checks):
     results = checks.right_kernels()
     assert len({result.params.get("op") for result in results}) > 40
     assert [(r.name, r.variant, r.reason) for r in results if r.check != "passed"] == []
+
+
+def test_an_idle_thread_does_not_fail_a_call_that_returns_its_input_and_refuses_nan():
+    source = """
+        import numpy, threading
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        batch = numpy.ones(8)
+    """
+    observer = one_variant("Observe", "numpy.asarray_chkfinite(batch)")
+    write_benchmark("b.py", textwrap.dedent(source) + observer)
+    result = run()["Observe", "only"]
+    assert (result.status, result.reason) == ("ok", "there is no reference variant")
 
 
 def test_a_block_can_set_its_tolerance_and_a_classs_check_still_wins():
