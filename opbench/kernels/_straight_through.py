@@ -24,7 +24,9 @@ class StraightThrough(torch.autograd.Function):
         out, mask = forward(x, *arguments, True)
         ctx.save_for_backward(torch.from_numpy(mask))
         ctx.masked = masked
-        return restored(out, quick_name_of(x.dtype), as_tensor=True).detach()
+        result = restored(out, quick_name_of(x.dtype), as_tensor=True)
+        # Autograd forbids changing a view in place, and bfloat16 comes as a view of integers.
+        return result.detach() if x.dtype is torch.bfloat16 else result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:

@@ -12,7 +12,6 @@ inline void fake_quantize_vectors(const Stored* x, Stored* out, uint8_t* in_rang
                                   Params params, Range levels) {
   const F32 lo = splat<F32>(levels.lo), hi = splat<F32>(levels.hi);
   for_each_block<kLanes>(count, [=](size_t i) {
-    if constexpr (kLanes > 1) prefetch(x + i, 2048), prefetch(out + i, 2048);
     const F32 scale = params.multipliers_at(i), zero_point = to_float(params.zero_points_at(i));
     const F32 level = round_to_whole(Type::read(x + i) * (splat<F32>(1.f) / scale)) + zero_point;
     const F32 clamped = clamp_floats(level, lo, hi);

@@ -24,7 +24,7 @@ constexpr uint8_t kInteger = 0, kUnsigned = 1, kFloat = 2, kBfloat = 4;
 
 // Leaked on purpose: a static object would be released after the interpreter has gone.
 struct Torch {
-  nb::handle tensor, parameter, is_neg, per_tensor_affine, quantized_dtypes[3];
+  nb::handle tensor, parameter, is_neg, per_tensor_affine, per_channel_affine, quantized_dtypes[3];
   // These are attributes' names.
   nb::handle dtype, is_cpu, shape, stride, data_ptr, qscheme, q_scale, q_zero_point;
   const Exchange* exchange = nullptr;
@@ -41,6 +41,7 @@ void meet_torch() {
     return nb::getattr(module, name, nb::none()).release();
   };
   torch.per_tensor_affine = optional("per_tensor_affine");
+  torch.per_channel_affine = optional("per_channel_affine");
   torch.quantized_dtypes[int(QType::quint8)] = optional("quint8");
   torch.quantized_dtypes[int(QType::qint8)] = optional("qint8");
   torch.quantized_dtypes[int(QType::qint32)] = optional("qint32");
@@ -103,7 +104,8 @@ std::optional<QuantizedParts> tensor_parts_of(nb::handle source) {
   int type = 0;
   while (type < 3 && !dtype.is(torch.quantized_dtypes[type])) ++type;
   if (type == 3 || !nb::getattr(source, torch.is_cpu).is(Py_True)) return {};
-  if (!source.attr(torch.qscheme)().is(torch.per_tensor_affine)) return {};
+  const nb::object scheme = source.attr(torch.qscheme)();
+  if (!scheme.is(torch.per_tensor_affine) && !scheme.is(torch.per_channel_affine)) return {};
   const nb::tuple lengths = nb::borrow<nb::tuple>(nb::getattr(source, torch.shape));
   const nb::tuple steps = nb::borrow<nb::tuple>(source.attr(torch.stride)());
   auto* data = reinterpret_cast<void*>(nb::cast<uintptr_t>(source.attr(torch.data_ptr)()));
@@ -115,6 +117,11 @@ std::optional<QuantizedParts> tensor_parts_of(nb::handle source) {
   }
   const Array values = view_at(data, static_cast<int>(lengths.size()), shape, strides,
                                numpy_type_of(static_cast<QType>(type)), source);
+  if (scheme.is(torch.per_channel_affine)) {
+    return QuantizedParts{values.object(), source.attr("q_per_channel_scales")(),
+                          source.attr("q_per_channel_zero_points")(),
+                          source.attr("q_per_channel_axis")()};
+  }
   return QuantizedParts{values.object(), source.attr(torch.q_scale)(),
                         source.attr(torch.q_zero_point)(), nb::none()};
 }

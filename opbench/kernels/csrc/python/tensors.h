@@ -16,7 +16,8 @@ struct View {
 // Raises TypeError unless `source` is an array or a plain CPU tensor.
 View view_of(nb::handle source);
 
-// The parts of a plain CPU tensor that is quantized per tensor, and nothing for anything else.
+// The parts of a plain CPU tensor that is quantized with whole zero points, and nothing for
+// anything else.
 std::optional<QuantizedParts> tensor_parts_of(nb::handle source);
 
 // The strides count elements. The view keeps `owner` alive.
