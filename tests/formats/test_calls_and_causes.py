@@ -110,6 +110,17 @@ def test_minor_calls_leave_no_doubt_and_share_one_note():
     assert text.endswith("Pass: 2 inconclusive, 1 same") and text.count("too small a part") == 1
 
 
+def test_many_undecided_minor_calls_become_a_count():
+    report = report_of(*(call(f"tiny{index}", 1, 1) for index in range(11)), call("mm", 99, 1))
+    comparison = opbench.compare(report, report)
+    for row in comparison.rows:
+        if "tiny" in row.operator:
+            row.verdict, row.is_minor = "inconclusive", True
+    text = words_of(comparison)
+    assert "tiny" not in text and "aten.mm" in text and "Not shown: 11 undecided calls" in text
+    assert "tiny10" in render(comparison, "markdown")
+
+
 def test_a_command_cannot_leave_its_block(gated):
     assert f"    ````sh\n    {COMMAND}\n    ````\n" in render(gated, "markdown")
 

@@ -27,11 +27,17 @@ def comparison_blocks(comparison: Comparison, most_unchanged: int = MOST_UNCHANG
     rows = worst_first(comparison.rows)
     judged = [row for row in rows if not row.is_whole_model]
     folded = _unchanged(judged, most_unchanged)
-    ids = set(map(id, folded))
+    trifles = [row for row in judged if row.is_minor and row.verdict == "inconclusive"]
+    trifles = trifles if len(trifles) > MOST_UNCHANGED else []
+    ids = set(map(id, folded + trifles))
     blocks: list[Block] = [*model_notes(rows), *_tables(judged, lambda row: id(row) not in ids)]
+    if trifles:
+        note = Note(
+            f"Not shown: {len(trifles):,} undecided calls, each too small to fail the gate."
+        )
+        blocks.append(Fold(f"{len(trifles):,} minor", _tables_of(trifles, judged), [note]))
     if folded:
-        tables = _tables(judged, lambda row: id(row) in ids)
-        blocks.append(Fold(f"{len(folded):,} same", tables, _counts(folded)))
+        blocks.append(Fold(f"{len(folded):,} same", _tables_of(folded, judged), _counts(folded)))
     # Why it cannot pass is ranked apart, so that no number of other notes can crowd that out.
     obstacles = verdicts.obstacles(comparison)
     known = set(obstacles)
@@ -61,6 +67,11 @@ def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table
         *case_tables(groups, columns, lambda case: map(_case_line, case), is_wanted),
     ]
     return [table.without_empty_columns() for table in tables]
+
+
+def _tables_of(chosen: Sequence[Row], rows: Sequence[Row]) -> list[Table]:
+    ids = set(map(id, chosen))
+    return _tables(rows, lambda row: id(row) in ids)
 
 
 def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
