@@ -90,9 +90,10 @@ class Gate:
             if (evidence := self._rule.evidence(trial)) and evidence.verdict == "slower"
         }
         if ratios:
-            environments = [report.environment for report in self.reports()]
+            reports = self.reports()
+            environments = [report.environment for report in reports]
             codebases = [side.codebase for side in self._sides]
-            rows, trials = self.comparison(self.reports()).rows, self.trials()
+            rows, trials = self.comparison(reports).rows, self.trials()
             minor = {trials[row.identity] for row in rows if row.is_minor} & ratios.keys()
             Prober(codebases, environments, self._settings).explain(ratios, minor, self._listener)
 

@@ -58,9 +58,7 @@ def _empty(shape: tuple[int, ...], name: str) -> Array:
 
 
 def _in_c_order(array: Array) -> Array:
-    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
-        return array
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    return np.require(array, array.dtype.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])
 
 
 def _convert(

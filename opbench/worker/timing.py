@@ -38,6 +38,17 @@ def _one_by_one(timed: Timed, calls: int, clock: Clock) -> int:
     return total
 
 
+@contextmanager
+def quietly(timed: Timed) -> Iterator[None]:
+    """Enters the variant's own context, and holds the garbage collector back."""
+    with (timed.context or nullcontext)():
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.enable()
+
+
 class Timer:
     def __init__(self, timed: Timed, clock: Clock = perf_counter_ns) -> None:
         self.timed, self._clock = timed, clock
@@ -48,7 +59,7 @@ class Timer:
     def warm_up(self, least_calls: int = 0, least_ns: int = WARM_UP_NS) -> float:
         """Returns the wall time of one call with its reset, in microseconds."""
         calls, batches, fastest = 1, 0, float("inf")
-        with self._quietly():
+        with quietly(self.timed):
             if least_calls:
                 self._loop(self.timed, least_calls, self._clock)
             began = self._clock()
@@ -65,7 +76,7 @@ class Timer:
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
 
     def sample(self, calls: int, lead_in: bool) -> Sample:
-        with self._quietly():
+        with quietly(self.timed):
             before, waited = read_counters(), waited_ns()
             first = self._loop(self.timed, 1, self._clock) if lead_in else 0
             batch = self._loop(self.timed, calls, self._clock)
@@ -79,12 +90,3 @@ class Timer:
             # A thread that ends takes its share of a total with it.
             "metrics": {name: max(after[name] - before[name], 0) / made for name in after},
         }
-
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        with (self.timed.context or nullcontext)():
-            gc.disable()
-            try:
-                yield
-            finally:
-                gc.enable()

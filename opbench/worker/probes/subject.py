@@ -1,16 +1,15 @@
 """The call that is being probed."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import repeat
 
 from ...suite.benchmark import Timed
 from .. import devices
 from ..instances import Made
-from ..timing import SAMPLE_US
+from ..timing import SAMPLE_US, quietly
 
 Watch = Callable[[], AbstractContextManager[object]]
 
@@ -31,7 +30,7 @@ class Subject:
     def call(self, watch: Watch = nullcontext, calls: int = 1) -> float:
         """Returns the microseconds for each call. The conditions are those of the timing loop."""
         call, clock = self.timed.call, devices.waiting_clock(self.made.devices)
-        with self._quietly():
+        with quietly(self.timed):
             if self.timed.reset:
                 self.timed.reset()
             with watch():
@@ -47,12 +46,3 @@ class Subject:
         yield
         while time.monotonic() < deadline:
             yield
-
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        with (self.timed.context or nullcontext)():
-            gc.disable()
-            try:
-                yield
-            finally:
-                gc.enable()
