@@ -1,6 +1,7 @@
-"""Files that are replaced whole or not at all."""
+"""Files that are replaced whole or not at all, and never in place of one of the user's."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,33 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .errors import InputError
+
+# How each kind of file that opbench writes begins, in this release and in earlier ones.
+_OWN_OPENING = re.compile(
+    rb'\s*\Z|\{.*"format": ?"opbench-(?!suite)|\[\s*(\]|\{\s*"(test_name|benchmark)")'
+    rb"|### (Pass|Regression|Failure|Cannot judge|No regression found|The gate could not run)\b"
+    rb"|<!DOCTYPE html>.*img-src data: blob:.*<title>opbench",
+    re.DOTALL,
+)
+_OPENING_BYTES = 4096
+
+
+def require_own(path: Path) -> None:
+    """For a name that opbench chooses in a folder of the user's, who may have chosen it too."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                if not _OWN_OPENING.match(stream.read(_OPENING_BYTES)):
+                    raise InputError(
+                        f"will not replace {path}, which holds no results of opbench's"
+                    )
+
+
+def results_target(path: Path) -> Path:
+    """For JSON results at a path that the user gave. A slip must not cost a source file."""
+    if path.suffix != ".json" or path.name.startswith("opbench-suite."):
+        require_own(path)
+    return writable_target(path)
 
 
 def writable_target(path: Path) -> Path:

@@ -125,4 +125,5 @@ def _remarks(before: Result | None, after: Result | None) -> str:
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
         remarks.append("its output is no longer checked")
     remarks += dict.fromkeys(warning.text for warning in before.warnings + after.warnings)
+    remarks += after.left_out
     return "".join(f"; {remark}" for remark in remarks)

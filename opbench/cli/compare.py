@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..atomic import write_text
+from ..atomic import results_target, write_text
 from ..errors import InputError
 from ..thresholds import COMPARE_THRESHOLD
 from . import options
@@ -30,7 +30,7 @@ def compare_command(
     from ..api import compare
     from ..formats.writers import render
 
-    if output and output.resolve() in [path.resolve() for path in (before, after) if path]:
+    if output and results_target(output) in [path.resolve() for path in (before, after) if path]:
         raise InputError(f"-o would overwrite the report {output}")
     comparison = compare(before, after, **given)
     try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import exit_codes
-from ..atomic import writable_target
+from ..atomic import require_own, results_target, writable_target
 from ..errors import InputError
 from ..thresholds import parse_threshold
 from . import op_bench_options, options
@@ -80,7 +80,11 @@ def gate_and_print(
     from ..gate.run_gate import GateFiles, run_gate
     from .progress import ConsoleListener
 
-    for path in filter(None, [output, *reports, repro and repro / "script.py"]):
+    if output:
+        results_target(output)
+    for path in reports:
+        require_own(path)
+    for path in filter(None, [*reports, repro and repro / "script.py"]):
         writable_target(path)
     files = GateFiles(output, reports, repro)
     with ConsoleListener() as listener:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from .. import exit_codes
-from ..atomic import writable_target, write_text
+from ..atomic import results_target, write_text
 from ..errors import InputError
 from . import options
 from .console import tell
@@ -24,7 +24,7 @@ def merge_command(paths: tuple[Path, ...], output: Path) -> int:
     from ..formats.writers import render
     from ..report.comparison import Comparison
 
-    if writable_target(output) in [path.resolve() for path in paths]:
+    if results_target(output) in [path.resolve() for path in paths]:
         raise InputError(f"-o would overwrite the report {output}")
     merged = merge([(str(path), load_any(path)) for path in paths])
     write_text(output, render(merged, "json"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import exit_codes
-from ..atomic import write_text
+from ..atomic import require_own, write_text
 from ..errors import InputError
 from ..thresholds import GATE_THRESHOLD, parse_threshold
 from . import op_bench_options, options
@@ -65,7 +65,7 @@ def nightly_command(
     from ..git import git_state
     from .progress import ConsoleListener
 
-    commit, history = head_commit(), NightlyFolder(folder)
+    commit, history = head_commit(), NightlyFolder(folder, lambda it: tell(f"warning: {it}"))
     if accept:
         history.accept(commit)
         tell(f"the baseline is now {commit:.12}")
@@ -102,6 +102,8 @@ def _write_pages(folder: Path, comparison: "Comparison") -> None:
     from ..history.trends import read_history
 
     try:
+        for name in ("comparison.html", "history.html"):
+            require_own(folder / name)
         write_text(folder / "comparison.html", render(comparison, "html"))
         history = read_history(folder, parse_threshold(options.HISTORY_THRESHOLD), (), tell)
         write_text(folder / "history.html", render(history, "html"))

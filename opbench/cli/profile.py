@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..atomic import writable_target, write_text
+from ..atomic import results_target, writable_target, write_text
 from ..errors import InputError
 from ..models import BUNDLED_MODELS, VARIANTS, Outline
 from . import options
@@ -72,6 +72,8 @@ def profile_command(
     targets = [*map(writable_target, files), Path(source.file)]
     if len(set(targets)) < len(targets):
         raise InputError("the model, -o and --emit-config each need a file of their own")
+    if output in files:
+        results_target(output)
     with (
         ConsoleListener() as listener,
         crews_for([Codebase()], settings, settings.processes) as (crew,),
@@ -98,10 +100,13 @@ def profile_command(
 
 def _write_config(path: Path, model: str, source: "Source", outline: Outline) -> list[str]:
     """Returns what to tell the user."""
-    from ..profiling.emitting import config_text, shortfall
+    from ..profiling.emitting import config_text, is_as_written, shortfall
 
     if outline["suite"]:
-        write_text(path, config_text(source.name, outline))
+        text = config_text(source.name, outline)
+        if path.is_file() and not is_as_written(path.read_text(errors="replace"), text):
+            raise InputError(f"will not replace {path}, which is not as --emit-config left it")
+        write_text(path, text)
         return [f"saved {path}", *shortfall(model, outline)]
     why = shortfall(model, outline) or ["no call was seen; TorchScript hides them"]
     return [f"warning: {path} was not written", *why]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..atomic import writable_target, write_text
+from ..atomic import results_target, writable_target, write_text
 from ..errors import InputError
 from ..report.model import Result
 from ..text_files import read_text
@@ -32,8 +32,9 @@ class OpBenchFiles:
 
     def check(self, report: Path | None) -> None:
         """It runs before measuring, so that a bad path costs no time."""
-        given = (self.output_json, self.output_csv, self.output_json_for_dashboard)
-        targets = [writable_target(Path(path)) for path in given if path]
+        given = (self.output_json, self.output_json_for_dashboard)
+        targets = [results_target(Path(path)) for path in given if path]
+        targets += [writable_target(Path(self.output_csv))] if self.output_csv else []
         if len({*targets, report}) <= len(targets):
             raise InputError("each output needs a file of its own")
         self._earlier_csv()

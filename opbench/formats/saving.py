@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from ..atomic import replacing, writable_target
+from ..atomic import replacing, results_target
 from ..errors import InputError
 from ..report.model import Report, Result
 from .writers.json import closing, entry, opening
@@ -22,7 +22,7 @@ class ReportFile:
 
     def __init__(self, path: Path | None) -> None:
         is_wanted = path is not None and str(path) != os.devnull
-        self.target = writable_target(path) if path and is_wanted else None
+        self.target = results_target(path) if path and is_wanted else None
         self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._spooled = 0  # bytes of whole results; an interrupted write may have added more
         self._header = Report()

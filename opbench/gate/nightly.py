@@ -2,13 +2,14 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from .. import exit_codes
-from ..atomic import writable_target, write_text
+from ..atomic import require_own, writable_target, write_text
 from ..errors import InputError
 from ..formats.baseline import (
     BASELINE_FILE,
@@ -32,7 +33,8 @@ _ACCEPTING = "`opbench nightly --accept`"
 
 
 class NightlyFolder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -103,7 +105,6 @@ class NightlyFolder:
 
     def summarize(self, markdown: str) -> None:
         """In a GitHub Actions run, it goes on that run's page too."""
-        write_text(self._folder / "summary.md", markdown)
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             try:
                 with open(path, "ab") as stream:
@@ -112,6 +113,12 @@ class NightlyFolder:
                     stream.write(shortened(markdown, room).encode())
             except OSError as error:
                 raise InputError(f"cannot write $GITHUB_STEP_SUMMARY: {error.strerror}") from None
+        try:
+            require_own(file := self._folder / "summary.md")
+        except InputError as error:
+            self._warn(str(error))
+        else:
+            write_text(file, markdown)
 
 
 def _against(commit: str, options: GateOptions) -> GateOptions:

@@ -131,6 +131,7 @@ class Job:
             compile_seconds=prepared["compile_seconds"],
             method=own_method(self.restores, self.is_on_device, stays_eager),
             changed_inputs=self.changed_inputs,
+            left_out=self.examined["left_out"] if self.examined else [],
         )
         if (recorded := self.case.recorded) and recorded.model_threads == result.threads:
             result.model_us = recorded.model_us

@@ -11,6 +11,7 @@ from ..suite.case import Case
 from ..suite.catalogue import Catalogue
 from ..suite.selection import Selection, read_suite, select_cases
 from ..suite.shards import cut, fingerprint
+from ..suite.sources import hidden_sources
 from .discovery import discover
 from .environment import add_provenance, describe_environment
 from .listener import Listener
@@ -46,7 +47,7 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         for (crew, own, _), catalogue in zip(finders, catalogues, strict=True)
         if own
     ]
-    notes = add_models(places, listener)
+    notes = add_models(places, listener) + _notes_on_hidden_files(selection, listener)
     suites = []
     for finder, catalogue in zip(finders, catalogues, strict=True):
         others = (other for other in catalogues if other is not catalogue)
@@ -78,6 +79,18 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         if worker.sources != {case.operator.source for case in cases}:
             worker.stop()
     return plans
+
+
+def _notes_on_hidden_files(selection: Selection, listener: Listener) -> list[str]:
+    if selection.pytest or not (hidden := hidden_sources(selection.paths)):
+        return []
+    others = f" and {len(hidden) - 1:,} more" if len(hidden) > 1 else ""
+    note = (
+        f"left out {hidden[0]}{others}: in the folder of a recorded suite or of build output, "
+        "a file is imported only if you give its own path"
+    )
+    listener.warn(note)
+    return [note]
 
 
 def _import_failures(catalogue: Catalogue, selection: Selection, threads: int) -> list[Result]:

@@ -45,7 +45,7 @@ class Workload:
     def reset(self) -> None:
         """Every call starts with the same inputs, and with observers that have seen as little."""
         for state, values in self._states:
-            state.resize_(values.shape).copy_(values)
+            state.data = values.clone()
         for x, (version, values) in self._inputs.items():
             if x._version != version:
                 x.data = values.clone()

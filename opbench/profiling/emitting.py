@@ -2,9 +2,12 @@
 
 import json
 import shlex
+import zlib
 
 from ..formats.views.grid import counted, one_line
 from ..models import BUNDLED_MODELS, Outline
+
+_STAMP = "\n# --emit-config replaces this file only while it is unedited: "
 
 
 def shortfall(model: str, outline: Outline) -> list[str]:
@@ -36,4 +39,14 @@ def config_text(model: str, outline: Outline) -> str:
             # Every text here is one of the benchmarks' own words, so none needs quotes.
             row = json.dumps(params).replace('"', "")
             lines.append(f"      - {row}  # {count} {'calls' if count > 1 else 'call'}")
-    return "\n".join(lines) + "\n"
+    return _stamped("\n".join(lines) + "\n")
+
+
+def is_as_written(earlier: str, new: str) -> bool:
+    """Whether `new` can replace the earlier config without losing anything that a user typed."""
+    body = earlier.partition(_STAMP)[0]
+    return not earlier or _stamped(body) == earlier or _stamped(earlier) == new
+
+
+def _stamped(text: str) -> str:
+    return f"{text}{_STAMP}{zlib.crc32(text.encode()):08x}\n"

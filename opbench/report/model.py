@@ -116,6 +116,7 @@ class Result(Identified):
     imported: bool = False  # from another tool's file, where the name is all that is certain
     warnings: list[Caution] = Field(default_factory=list)
     changed_inputs: list[str] = Field(default_factory=list)
+    left_out: list[str] = Field(default_factory=list)  # Checks that could not be made, and why.
     is_import_failure: bool = False  # It stands for a file that could not be imported.
     method: int | None = None  # It is set only if it is not the report's.
     model_us: Time | None = None  # The whole model took this long when this call was recorded.

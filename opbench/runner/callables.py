@@ -1,8 +1,7 @@
 """`opbench.timeit`: live callables as a source of one case."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -17,11 +16,9 @@ from ..report.model import Report
 from ..suite.benchmark import Benchmark
 from ..suite.case import Case
 from ..suite.catalogue import Operator
-from ..worker import arrays
-from ..worker.holdings import Held, is_data, reachable
-from ..worker.live import Arguments, Live, SharedInputs, variables_of
+from ..worker.live import lent_callables
 from ..worker.loading import describe
-from ..worker.made_up import Checking, class_with_variants
+from ..worker.made_up import Checking
 from .timeit_options import OPERATOR, distinct_names, given_tolerance
 
 Function = Callable[..., object]
@@ -52,10 +49,10 @@ def timeit(
     if not isinstance(args, tuple | list):
         raise TypeError(f"args must be a tuple, not a {type(args).__name__}; write args=(x,)")
     checking = Checking(given_tolerance(rtol, atol), _REMEDY) if check else None
-    arguments = Arguments(next(iter(functions.values())), args, kwargs or {})
-    makers = {name: lambda _, f=f: arguments.bound_to(f) for name, f in functions.items()}
-    with _lent(list(functions.values()), arguments) as shared, borrowed_process(threads):
-        benchmark = class_with_variants(OPERATOR, Live, makers, checking, _shared=shared)
+    with (
+        borrowed_process(threads),
+        lent_callables(OPERATOR, functions, args, kwargs or {}, checking) as benchmark,
+    ):
         return _measured(benchmark, settings)
 
 
@@ -72,31 +69,6 @@ def _by_name(callables: object) -> dict[str, Function]:
             kind = type(function).__name__
             raise TypeError(f"opbench.timeit takes callables, such as lambda: f(x), not a {kind}")
     return dict(zip(distinct_names(names), functions, strict=True))
-
-
-@contextmanager
-def _lent(functions: list[Function], arguments: Arguments) -> Iterator[SharedInputs]:
-    """Afterwards every array in reach has its values again, and every tensor its gradient."""
-    variables = [*arguments.held, *(it for f in functions for it in variables_of(f, True))]
-    nearby = reachable(*functions, *(held.value for held in variables))
-    found = [array for value in nearby for array in _arrays_in(value)]
-    gradients = [(it, it.grad) for it in found if arrays.is_tensor(it) and it.is_leaf]
-    found += [gradient for _, gradient in gradients if is_data(gradient)]
-    shared = SharedInputs(variables, (Held("", array) for array in found))
-    try:
-        yield shared
-    finally:
-        shared.put_back()
-        for tensor, gradient in gradients:
-            if tensor.grad is not gradient:
-                tensor.grad = gradient
-
-
-def _arrays_in(value: Any) -> list[Any]:
-    """A large model has more parts than `reachable` looks at."""
-    if (torch := sys.modules.get("torch")) and isinstance(value, torch.nn.Module):
-        return list(filter(is_data, [*value.parameters(), *value.buffers()]))
-    return [value] if arrays.is_plain_array(value) else []
 
 
 def _measured(benchmark: type[Benchmark], settings: Settings) -> Report:

@@ -61,8 +61,8 @@ def _require_own_folder(folder: Path) -> None:
     """Benchmark files in a suite's folder are never imported, so a suite would hide them."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"cannot write a suite to {folder}: it is not a folder")
-    if not (folder / CALLS_FILE).exists() and any(folder.glob("*.py")):
-        raise InputError(f"{folder} holds Python files; give the suite a folder of its own")
+    if not (folder / CALLS_FILE).exists() and (file := next(folder.rglob("*.py"), None)):
+        raise InputError(f"a suite in {folder} would hide {file}; give it a folder of its own")
 
 
 def _time_of(case: Case, crew: Crew, settings: Settings, listener: Listener) -> float | None:

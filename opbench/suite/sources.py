@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from ..errors import InputError
 from .recorded import CALLS_FILE, VALUES_SUFFIX
-from .recorded.paths import model_in
+from .recorded.paths import file_in, model_in
 
 BUNDLED = "opbench.benchmarks"
 SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
@@ -17,7 +17,8 @@ PYTEST = "pytest:"  # The rest of such a source is a PytestChoice, as JSON.
 
 _PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\bbenchmark\b|\bmark\.benchmark\b")
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
-_NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
+_BUILD_OUTPUT = {"build", "dist"}
+_NOT_SOURCE = {*_BUILD_OUTPUT, "__pycache__", "node_modules", "site-packages"}
 
 
 class PytestChoice(TypedDict):
@@ -77,17 +78,34 @@ def find_suites(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(file.parent.resolve() / file.name for file in files))
 
 
-def files_under(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path, hidden: list[Path] | None = None) -> Iterator[Path]:
     """The order is fixed. Hidden folders, environments and build output are left out.
 
-    A recorded suite may be someone else's, so nothing in its folder counts but its two files.
+    A recorded suite may be someone else's, so in and below its folder only suites' files count.
+    `hidden` takes the others, and the files that lie directly in a folder for build output.
     """
-    suite = [CALLS_FILE, Path(CALLS_FILE).with_suffix(VALUES_SUFFIX).name]
-    for parent, folders, names in os.walk(folder):
-        if not set(suite).isdisjoint(names):
-            folders[:], names = [], suite
-        folders[:] = sorted(name for name in folders if _may_hold_sources(Path(parent, name)))
-        yield from (Path(parent, name) for name in sorted(names))
+    suite_files = {CALLS_FILE, Path(CALLS_FILE).with_suffix(VALUES_SUFFIX).name}
+    in_suites: set[Path] = set()
+    hidden = [] if hidden is None else hidden
+    for top, folders, names in os.walk(folder):
+        parent = Path(top)
+        if parent.parent in in_suites or not suite_files.isdisjoint(names):
+            in_suites.add(parent)
+            hidden += (parent / name for name in sorted(set(names) - suite_files))
+            names = list(suite_files.intersection(names))
+        for name in sorted(_BUILD_OUTPUT.intersection(folders)):
+            hidden += sorted((parent / name).glob("*.py"))
+        folders[:] = sorted(name for name in folders if _may_hold_sources(parent / name))
+        yield from (parent / name for name in sorted(names))
+
+
+def hidden_sources(paths: Sequence[Path]) -> list[Path]:
+    """The files under these folders that look like benchmarks, and are not imported."""
+    hidden: list[Path] = []
+    for path in filter(Path.is_dir, paths):
+        list(files_under(path, hidden))
+    named = {file_in(path).resolve() for path in paths}
+    return [file for file in hidden if _may_register(file) and file.resolve() not in named]
 
 
 def uses_operator_benchmark(file: Path) -> bool:

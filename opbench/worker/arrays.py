@@ -2,17 +2,26 @@
 
 import ctypes
 import dataclasses
+import enum
 import inspect
 import marshal
 import sys
 import types
 import zlib
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any
 
 ATOMS = (bool, int, float, complex, str, bytes, type(None))
+PLAIN_DICTS = (dict, OrderedDict, defaultdict)
 
+_IMMUTABLE = (*ATOMS, type, types.ModuleType, enum.Enum, PurePath, range, slice, frozenset)
+_LIBRARY_CONSTANTS = {
+    "torch": ("dtype", "device", "layout", "memory_format", "Size"),
+    "numpy": ("dtype", "generic", "ufunc"),
+}
 _STORED = (types.MemberDescriptorType, types.FunctionType)  # These are slots and defaults.
 
 
@@ -44,6 +53,24 @@ def is_plain_array(value: Any) -> bool:
     return is_numpy(value) and value.ndim > 0 and value.dtype.kind in "biufc"
 
 
+def is_immutable(value: object) -> bool:
+    """Classes and modules count, since they are code and not data."""
+    constants = tuple(
+        getattr(sys.modules.get(library), name, ())
+        for library, names in _LIBRARY_CONSTANTS.items()
+        for name in names
+    )
+    return isinstance(value, (_IMMUTABLE, constants))
+
+
+def is_plain_object(value: object) -> bool:
+    """Whether all its state is in its `__dict__`, and it owns no resource."""
+    kind = type(value)
+    is_python = kind.__new__ is object.__new__ or kind is types.SimpleNamespace
+    has_more = hasattr(kind, "__del__") or bool(getattr(kind, "__slots__", None))
+    return is_python and not has_more and hasattr(value, "__dict__")
+
+
 def is_floating(array: Any) -> bool:
     if is_tensor(array):
         return bool(array.is_floating_point() or array.is_complex())
@@ -63,7 +90,7 @@ def size_of(array: Any) -> int:
 
 
 def copy_of(array: Any) -> Any:
-    return array.detach().clone() if is_tensor(array) else array.copy()
+    return array.detach().clone() if is_tensor(array) else array.copy("K")
 
 
 def overwrite(array: Any, values: Any) -> None:
@@ -78,11 +105,12 @@ def overwrite(array: Any, values: Any) -> None:
 
 
 def overlap(first: Any, second: Any) -> bool:
-    (start, end), (other_start, other_end) = _extent(first), _extent(second)
+    (start, end), (other_start, other_end) = extent(first), extent(second)
     return start < other_end and other_start < end
 
 
-def _extent(array: Any) -> tuple[int, int]:
+def extent(array: Any) -> tuple[int, int]:
+    """The range of addresses that it lies in."""
     if not is_plain_array(array) or not size_of(array):
         return id(array), id(array) + 1
     if is_tensor(array):

@@ -8,11 +8,12 @@ from typing import Any
 from ..suite.benchmark import Benchmark
 from ..suite.case import CaseSpec
 from . import arrays, hygiene
-from .altering import scrambled, with_other_floats
+from .altering import alterable
 from .holdings import data_of
 from .instances import Instances
 from .live import Live
 from .outputs import Incomparable, assert_matches, snapshot
+from .ownership import may_put_back
 from .protocol import Checked
 from .tolerance import Tolerance
 
@@ -43,7 +44,10 @@ class Oracle:
             self.tolerance = replace(
                 _tolerance_for(inputs, case), rerun=self._rerun, is_reordered=mode != "eager"
             )
+            shared = [it for it, may in zip(inputs, may_put_back(inputs), strict=True) if not may]
+            before = arrays.digest(shared)
             output = instances.call(made)
+        self.changes_shared_memory = arrays.digest(shared) != before
         self.output = snapshot(output)
         self.is_a_view = any(
             arrays.overlap(leaf, value) for _, leaf in arrays.leaves(output) for value in inputs
@@ -89,9 +93,10 @@ class Oracle:
     def depends_on(self, names: Collection[str]) -> bool:
         """Whether the output changes with these inputs. It is False if that cannot be told."""
         try:
-            instance = self.instances.set_up(self.case)
-            with scrambled(it.value for name, it in data_of(instance).items() if name in names):
-                output = self._output_on(instance)
+            with alterable(self.instances, self.case) as subject:
+                data = data_of(subject.instance)
+                with subject.scrambled(it.value for name, it in data.items() if name in names):
+                    output = self._output_on(subject.instance)
         except Exception:  # Such inputs need not be valid.
             return False
         return not repeats(largest_leaf(output), largest_leaf(self.output))
@@ -105,9 +110,11 @@ class Oracle:
 
     def _leaves_on_other_floats(self, is_widened: bool, jitter: float, seed: int) -> dict[str, Any]:
         try:
-            instance = self.instances.set_up(self.case)
-            with with_other_floats(instance, is_widened, jitter, seed):
-                return dict(arrays.leaves(self._output_on(instance)))
+            with (
+                alterable(self.instances, self.case) as subject,
+                subject.with_other_floats(is_widened, jitter, seed),
+            ):
+                return dict(arrays.leaves(self._output_on(subject.instance)))
         except Exception:  # Not every reference runs in float64.
             return {}
 

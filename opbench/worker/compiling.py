@@ -13,6 +13,7 @@ import torch
 from ..suite.benchmark import Skip, Timed
 from .calling import call_once, ready_to_call
 from .gradients import tensors_in
+from .ownership import may_put_back
 
 Call = Callable[[], object]
 
@@ -44,7 +45,7 @@ class _Inputs(torch.overrides.TorchFunctionMode):
         for tensor, version, values in self._found.values():
             if tensor.shape != values.shape:
                 tensor.data = values
-            elif tensor._version != version:
+            elif tensor._version != version and may_put_back([tensor])[0]:
                 tensor.detach().copy_(values)
 
 

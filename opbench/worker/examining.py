@@ -8,8 +8,11 @@ from .calling import ready_to_call
 from .checking import PASSED, Oracle, failed, unchecked
 from .holdings import is_constant
 from .instances import Instances, Made
+from .ownership import may_put_back
 from .protocol import Examined
 from .shortcuts import LEFT_TO_A_THREAD, Shortcuts
+
+_NOT_PUT_BACK = "{} changes, and is not put back, since it lies in a mapped file or shared memory"
 
 
 class FirstCall:
@@ -48,10 +51,20 @@ class FirstCall:
             "changed": [],
             "changes_its_time": False,
             "is_spoiled": False,
+            "left_out": [],
         }
+        changed, data = self._changed_data(), made.data()
+        values = [data[name].value if name in data else None for name in changed]
+        kept = [name for name, may in zip(changed, may_put_back(values), strict=True) if not may]
+        if kept:
+            found["left_out"].append(_NOT_PUT_BACK.format(", ".join(kept)))
         if verdict["check"] == "failed":
-            return found
-        if changed := self._changed_data():
+            # Its inputs are then not those that the reference had.
+            is_unfair = oracle and (kept or oracle.changes_shared_memory)
+            return (
+                {**found, **unchecked("an input in shared memory changes")} if is_unfair else found
+            )
+        if changed := [name for name in changed if name not in kept]:
             fresh = self._instances.fresh(made.case, variant, self._mode)
             fresh.devices = made.devices
             found["changed"] = self._inputs_among(changed, fresh, oracle)
@@ -63,8 +76,10 @@ class FirstCall:
         shortcuts = Shortcuts(self._instances, made, self.output, found["changed"])
         reason = shortcuts.work_in_other_threads() if self._has_threads else None
         if not reason and oracle and verdict == PASSED and oracle.variant != variant:
+            self._instances.enter(made)
             reason = shortcuts.stored_answer(oracle) if self._mode == "eager" else None
-        found["is_spoiled"] = shortcuts.has_spoiled or bool(found["changed"])
+        found["is_spoiled"] = bool(found["changed"])
+        found["left_out"] += shortcuts.left_out
         return {**found, **failed(reason)} if reason else found
 
     def _changed_data(self) -> list[str]:

@@ -8,12 +8,13 @@ import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 from ..suite.benchmark import Benchmark
 from . import arrays
+from .ownership import may_put_back
 
 _DEEPEST = 4
 _MOST_ITEMS = 256
@@ -121,6 +122,24 @@ def _referents(value: Any) -> list[Any]:
     return [it for it in gc.get_referents(value) if not (type(it) is dict and "__spec__" in it)]
 
 
+def arrays_in_reach(*roots: object) -> list[Any]:
+    """Includes all of a large model, which has more parts than `reachable` looks at."""
+    found, torch = reachable(*roots), sys.modules.get("torch")
+    seen: set[object] = set()
+    for model in [it for it in found if torch and isinstance(it, torch.nn.Module)]:
+        for _, part in model.named_modules(memo=seen):
+            found += [*part.parameters(recurse=False), *part.buffers(recurse=False)]
+    is_array = (it for it in found if arrays.is_plain_array(it) or arrays.is_quantized(it))
+    return list({id(it): it for it in is_array}.values())
+
+
+def names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from names_in(constant)
+
+
 def is_constant(value: Any) -> bool:
     """An accumulator or a buffer starts with one value throughout, and an input seldom does."""
     if arrays.is_plain_array(value):
@@ -130,13 +149,18 @@ def is_constant(value: Any) -> bool:
 
 
 class Saved:
-    """Copies of some data, which `restore` writes back into the same objects."""
+    """Copies of some data, which `restore` writes back into the same objects, where it may."""
 
     def __init__(self, data: Iterable[Held]) -> None:
         self._copies = [(held, _copied(held.value)) for held in data]
 
+    @cached_property
+    def _restorable(self) -> list[tuple[Held, Any]]:
+        allowed = may_put_back([held.value for held, _ in self._copies])
+        return list(compress(self._copies, allowed))
+
     def restore(self) -> None:
-        for (_, value, rebind), saved in self._copies:
+        for (_, value, rebind), saved in self._restorable:
             if isinstance(value, list | bytearray):
                 value[:] = saved
             elif isinstance(value, deque):

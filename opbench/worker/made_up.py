@@ -8,7 +8,7 @@ from ..suite.case import GivenTolerance
 from .outputs import assert_matches
 from .tolerance import Tolerance
 
-_RESERVED = ("setup", "check", "bytes_moved", "flops", "take_inputs")
+_RESERVED = ("setup", "check", "bytes_moved", "flops", "take_inputs", "is_faithful")
 
 
 class Checking(NamedTuple):

@@ -96,6 +96,7 @@ class Examined(Checked):
     changed: list[str]  # A call changes these inputs.
     changes_its_time: bool
     is_spoiled: bool  # The job must be prepared again before it is timed.
+    left_out: list[str]  # What was not done, for the sake of the user's data.
 
 
 class Reexamined(TypedDict):

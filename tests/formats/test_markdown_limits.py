@@ -94,7 +94,7 @@ def test_the_nightly_summary_minds_what_its_step_has_written(monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "step.md")
     Path("step.md").write_text("earlier\n" * 1000)
     markdown = f"### The gate could not run\n\n````\n{'é' * 2**20}\n````\n"
-    NightlyFolder(Path("nightly")).summarize(markdown)
+    NightlyFolder(Path("nightly"), print).summarize(markdown)
     written = Path("step.md").read_bytes()
     assert len(written) <= 2**20 and written.decode().endswith("é\n````\n")
     assert Path("nightly/summary.md").read_text("utf-8") == markdown

@@ -40,6 +40,7 @@ def remarks_on(result: Result) -> list[str]:
         f"unchecked: {result.reason}" if is_unchecked else result.reason or _what_ran(result.ran),
         *(warning.text for warning in result.warnings),
         f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None,
+        *result.left_out,
     ]
     return list(filter(None, remarks))
 

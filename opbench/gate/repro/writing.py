@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...atomic import replacing, writable_target, write_text
@@ -27,7 +27,6 @@ class Reproducer:
     comparison: Comparison
     sides: Sequence[Side]
     timeit_code: TimeitCode | None
-    _stems: set[str] = field(default_factory=set)
 
     def write(self, row: Row, trial: Trial) -> Path | None:
         """Returns the script's path, or None if a script could not time what the gate timed."""
@@ -65,10 +64,10 @@ class Reproducer:
         name = row.name if is_call(row) else f"{row.name} {row.variant}"
         prefix = "minor_" if row.is_minor else "slower_"
         stem = prefix + re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_STEM]
-        numbered = (f"{stem}_{number}" for number in range(2, len(self._stems) + 3))
-        stem = next(each for each in (stem, *numbered) if each.lower() not in self._stems)
-        self._stems.add(stem.lower())
-        return stem
+        # An earlier script may have been edited, and a file system may ignore case.
+        taken = {it.name.lower().partition(".")[0] for it in self.folder.glob("*")}
+        numbered = (f"{stem}_{number}" for number in range(2, len(taken) + 3))
+        return next(each for each in (stem, *numbered) if each.lower() not in taken)
 
 
 def _commands(sides: Sequence[Side], script: str) -> Iterator[str]:

@@ -65,7 +65,7 @@ class BenchmarkFixture:
         arguments = Arguments(function, args, kwargs)
         # A library's globals are its own state, and not the test's inputs.
         is_the_tests = getattr(function, "__module__", None) == self._test_module
-        shared = SharedInputs([*arguments.held, *variables_of(function, is_the_tests)])
+        shared = SharedInputs([*arguments.held, *variables_of(function, is_the_tests)]).save()
         return self._run(lambda: Timed(arguments.bound_to(function)), shared)
 
     def pedantic(

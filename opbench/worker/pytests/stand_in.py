@@ -19,6 +19,7 @@ _BENCHMARK_OPTIONS = """
     timer verbose warmup warmup-iterations
 """
 _CODSPEED_OPTIONS = ("", "-mode", "-max-rounds", "-max-time", "-warmup-time")
+_REPORT_FILES = {"xmlpath", "htmlpath", "report_log"}
 _MODULES = {"pytest_benchmark": ("fixture", "plugin"), "pytest_codspeed": ("plugin",)}
 
 
@@ -35,7 +36,11 @@ class StandIn:
         for flag in flags + [f"--codspeed{end}" for end in _CODSPEED_OPTIONS]:
             parser.addoption(flag, nargs="*", help="opbench ignores this")
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
+        # A project's addopts may name the reports of its last real test run, which must stay.
+        for option in _REPORT_FILES & vars(config.option).keys():
+            setattr(config.option, option, None)
         for name in ("benchmark", "codspeed_benchmark"):
             config.addinivalue_line("markers", f"{name}: a test that opbench measures")
 
