@@ -1,4 +1,4 @@
-"""How many wrong kernels the output check catches, and how many correct ones it accuses."""
+"""How many wrong kernels the output check lets pass, and how many correct ones it accuses."""
 
 from pathlib import Path
 from typing import Any
@@ -12,28 +12,47 @@ DTYPES = ["float32", "bfloat16", "float16"]
 _QUICK: dict[str, Any] = {"rounds": 2, "processes": 1}
 
 
-def wrong_kernels() -> list[Result]:
-    report = opbench.run(KERNELS / "wrong.py", **_QUICK)
+def variants_in(file: str, **options: Any) -> list[Result]:
+    report = opbench.run(KERNELS / file, **_QUICK, **options)
     return [result for result in report.results if result.variant != "reference"]
 
 
-def right_kernels() -> list[Result]:
+def right_kernels(is_whole: bool = False) -> list[Result]:
     from .kernels.right import OPERATORS
 
-    axes = {"op": list(OPERATORS), "dtype": DTYPES, "defined_in": ["dtype", "float64"]}
-    return opbench.run(KERNELS / "right.py", set=axes, **_QUICK).results
+    axes: dict[str, Any] = {
+        "op": list(OPERATORS),
+        "dtype": DTYPES,
+        "defined_in": ["dtype", "float64"],
+    }
+    if is_whole:
+        axes |= {"values": ["normal", "uniform", "heavy_tailed"], "rows": [16, 2048, 65536]}
+    return variants_in("right.py", set=axes)
+
+
+def is_passed(result: Result) -> bool:
+    return (result.status, result.check) == ("ok", "passed") and not result.may_be_wrong
+
+
+def is_accused(result: Result) -> bool:
+    return result.status != "ok" or result.has_warning("side_effects")
+
+
+def _print(title: str, wrong: list[Result], right: list[Result]) -> None:
+    missed, accused = list(filter(is_passed, wrong)), list(filter(is_accused, right))
+    failed = sum(result.status != "ok" for result in wrong)
+    print(f"{title}: {len(wrong) - len(missed)} of {len(wrong)} wrong kernels are not passed")
+    print(f"  {failed} of those fail, and the others get a warning or are unchecked")
+    print(f"{title}: {len(accused)} of {len(right)} right kernels are accused")
+    print(f"  {sum(map(is_passed, right))} pass with no warning")
+    for result in missed + accused:
+        said = [result.reason, *(each.text for each in result.warnings)]
+        print(f"  {result.name} [{result.variant}]: {result.status}: {said}")
 
 
 def main() -> None:
-    wrong, right = wrong_kernels(), right_kernels()
-    missed = [result for result in wrong if result.status not in ("wrong", "error")]
-    accused = [result for result in right if (result.status, result.check) != ("ok", "passed")]
-    kinds = len({result.variant for result in wrong})
-    print(f"{kinds} kinds of wrong kernel: caught {len(wrong) - len(missed)} of {len(wrong)}")
-    operators = len({result.params["op"] for result in right if result.params})
-    print(f"{operators} operators and the honest habits: accused {len(accused)} of {len(right)}")
-    for result in missed + accused:
-        print(f"  {result.name} [{result.variant}]: {result.status}: {result.reason}")
+    _print("held out", variants_in("held_out/wrong.py"), variants_in("held_out/right.py"))
+    _print("development", variants_in("wrong.py", tag_filter="all"), right_kernels(is_whole=True))
 
 
 if __name__ == "__main__":

@@ -51,5 +51,7 @@ def mark_minor(rows: Sequence[Row], limits: Limits, threshold: float) -> None:
 def _is_within(row: Row, limit: float) -> bool:
     if row.doubt == "skipped":
         return limit >= 2  # All of the call's time is then under the share.
+    if row.doubt == "side_effects":
+        return False
     ratio = {"slower": row.ratio, "inconclusive": row.high}.get(row.verdict)
     return ratio is not None and ratio <= limit and not row.is_memory_regression

@@ -60,7 +60,7 @@ def timeit_command(
     from ..formats.writers import formats_for
     from ..gate.repro.statements import TimeitCode
     from ..runner.statements import as_benchmark_file, code_of, names_of
-    from ..runner.timeit_options import given_tolerance
+    from ..suite.case import given_tolerance
 
     is_gate = given["base"] is not None or given["base_env"] or given["head_env"]
     for name in _ONLY_FOR_A_RUN if is_gate else (*_ONLY_FOR_A_GATE, "base", "base_env", "head_env"):
@@ -72,7 +72,8 @@ def timeit_command(
             )
     if format_name not in (formats := formats_for("comparison" if is_gate else "report")):
         raise InputError(f"--format must be one of {', '.join(formats)} here")
-    with as_benchmark_file(setup, statements, not no_check, given_tolerance(rtol, atol)) as file:
+    is_checked = not (no_check or is_gate)  # A gate compares each statement with itself.
+    with as_benchmark_file(setup, statements, is_checked, given_tolerance(rtol, atol)) as file:
         if not is_gate:
             baseline = names_of(statements)[0] if len(statements) > 1 else None
             return run_and_print((file,), output, format_name, given | {"baseline": baseline})

@@ -22,7 +22,7 @@ from ..report.environment import differences
 from ..report.model import Identified, Report, Result
 from ..suite.recorded.paths import models_among
 from ..suite.selection import Selection
-from .outputs import compare_outputs, notes_on
+from .outputs import OutputJudge, notes_on, output_judge
 from .peaks import measure_peaks
 from .planning import plan_sides, require_no_leak, run_the_same_files
 from .policy import Policy
@@ -60,13 +60,19 @@ class Gate:
     ) -> None:
         self._rule = StoppingRule(self._policy.budget, selection.shard.of if selection.shard else 1)
         started = time.monotonic()
-        with self._fresh_crews() as crews:
-            trials = self._plan(crews, selection)
-            if models_among(selection.paths):  # No later pass records, so it earns no budget.
-                started = time.monotonic()
-            if is_wanted:
-                trials = [it for it in trials if is_wanted(it.jobs[0].identified(self._settings))]
-            self._take_pass(crews, trials, SCREENING, started)
+        with output_judge([side.codebase for side in self._sides], self._settings) as judge:
+            with self._fresh_crews() as crews:
+                trials = self._plan(crews, selection)
+                if models_among(selection.paths):  # No later pass records, so it earns no budget.
+                    started = time.monotonic()
+                if is_wanted:
+                    settings = self._settings
+                    trials = [it for it in trials if is_wanted(it.jobs[0].identified(settings))]
+                self._take_pass(crews, trials, SCREENING, started, judge)
+            judge.confirm()
+        for trial in trials:
+            if not trial.is_timed_on_both_sides:
+                self._rule.drop(trial)
         self._excuse_minor_calls()
         while trials := self._rule.next_pass():
             schedule = CONVICTING if any(map(self._rule.looks_slower, trials)) else CLEARING
@@ -168,7 +174,12 @@ class Gate:
         return [Trial(slot, self._settings, self._policy) for slot in slots]
 
     def _take_pass(
-        self, crews: list[Crew], trials: list[Trial], schedule: Schedule, started: float
+        self,
+        crews: list[Crew],
+        trials: list[Trial],
+        schedule: Schedule,
+        started: float,
+        judge: OutputJudge | None = None,
     ) -> None:
         is_screening = not self._passes
         stage = "screening" if is_screening else f"confirming, pass {len(self._passes)}"
@@ -180,10 +191,9 @@ class Gate:
         try:
             for trial in self._sample(crews, trials, schedule):
                 trial.collect()
-                if is_screening:
+                if judge:
                     if trial.is_timed_on_both_sides:
-                        base, head = trial.jobs
-                        trial.outputs = compare_outputs(base, head, crews)
+                        judge.compare(trial, crews)
                     self._screened.append(trial)
                 if trial.is_timed_on_both_sides:
                     seconds = sum(job.seconds for job in trial.jobs)

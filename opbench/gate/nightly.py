@@ -137,7 +137,7 @@ def _take_over(
     for row in again.rows:
         if (key := drift.key_of(row)) in drifts and row.ratio:
             drifts[key] = Drift(since=since, log_ratio=math.log(row.ratio))
-            if row.verdict == "slower" or row.doubt:
+            if "slower" in (row.verdict, row.doubt):
                 row.reason = f"in small steps since {since:.12}: {row.reason}"
                 rows[key] = row
     tonight.rows = worst_first(list(rows.values()))

@@ -59,6 +59,11 @@ class Trial:
             kept += job.series if job else []
         self._results = None
 
+    def take_outputs(self, verdict: Checked) -> None:
+        self.outputs, self._results, head = verdict, None, self.jobs[1]
+        known = [each["kind"] for each in head.cautions]
+        head.cautions += [each for each in verdict["warnings"] if each["kind"] not in known]
+
     def new_pairs(self) -> list[ProcessPair]:
         return list(map(summarize_pair, *(job.series for job in self.jobs)))
 
@@ -91,6 +96,8 @@ class Trial:
             doubt="slower" if evidence.is_probably_slower else None,
             why=self.why,
         )
+        if head and head.has_warning("side_effects") and not self.policy.allow_different_output:
+            row.doubt = row.doubt or "side_effects"
         if self.peaks:
             row.before_peak_bytes, row.after_peak_bytes = map(statistics.median_low, self.peaks)
         if self.has_peak_grown:

@@ -55,6 +55,7 @@ class Job:
     reason: str | None = None
     check: Check = "unchecked"
     examined: protocol.Examined | None = None
+    cautions: list[protocol.Caution] = field(default_factory=list)  # From its checks.
     is_reexamined: bool = False
     restores: bool = False  # The inputs that it changes are put back before each call.
     input_digests: dict[str, int | None] = field(default_factory=dict)
@@ -142,6 +143,7 @@ class Job:
         return result
 
     def _warnings(self, result: Result) -> Iterator[Caution]:
+        yield from (Caution(**each) for each in self.cautions)
         if text := instability(result):
             yield Caution(kind="unstable", text=text)
         if self.restores:

@@ -48,8 +48,9 @@ class Worker:
     """Starts on first use, and again after a crash. Between requests it is kept stopped, so that
     threads which spin after a call cannot disturb another worker's sample."""
 
-    def __init__(self, codebase: Codebase, settings: Settings) -> None:
+    def __init__(self, codebase: Codebase, settings: Settings, hash_seed: int = 1) -> None:
         self.codebase, self.settings = codebase, settings
+        self._defaults = ALLOCATOR_DEFAULTS | {"PYTHONHASHSEED": str(hash_seed)}
         self._max_memory = allowed_bytes(settings.max_memory and settings.max_memory * MIB)
         self._next_weighing = 0.0
         self._process: subprocess.Popen[bytes] | None = None
@@ -176,7 +177,7 @@ class Worker:
                 stderr=child_prints,
                 pass_fds=(child_requests, child_replies),
                 cwd=self.codebase.cwd,
-                env={**ALLOCATOR_DEFAULTS, **os.environ, **own, _IN_WORKER: "1"},
+                env={**self._defaults, **os.environ, **own, _IN_WORKER: "1"},
                 process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
             )
         except OSError as error:

@@ -1,6 +1,7 @@
 """Takes short samples in turns: every round visits every job in every process, one at a time."""
 
 import math
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -29,7 +30,9 @@ _LEAST_FREE_ON_DEVICE = 0.5
 
 @contextmanager
 def crews_for(codebases: Sequence[Codebase], settings: Settings, size: int) -> Iterator[list[Crew]]:
-    crews = [[Worker(each, settings) for _ in range(size)] for each in codebases]
+    """The workers at one index share a hash seed, so that their sets have the same order."""
+    seeds = [secrets.randbits(32) for _ in range(size)]
+    crews = [[Worker(each, settings, seed) for seed in seeds] for each in codebases]
     with ExitStack() as stack:
         for worker in chain(*crews):
             stack.callback(worker.stop)

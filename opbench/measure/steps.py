@@ -48,10 +48,10 @@ def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
             job.input_digests = worker.ask(protocol.DigestInputs())
         job.examined = found = worker.ask(protocol.Examine(not why_unchecked), grace_for(worker))
         job.check, job.reason = found["check"], found["reason"] or why_unchecked
-        job.restores = found["changes_its_time"]
+        job.restores, job.cautions = found["changes_its_time"], found["warnings"]
         is_trusted = job.variant == job.case.operator.reference and worker.settings.mode == "eager"
-        if job.check == "failed" and is_trusted:
-            job.check = "unchecked"
+        if protocol.is_blamed(found) and is_trusted:
+            job.check, job.cautions = "unchecked", []
             job.reason = f"the reference does not repeat itself: {job.reason}"
         if job.check == "failed":
             raise Failure("wrong", str(job.reason))
@@ -101,6 +101,7 @@ def reexamine(job: Job, worker: Worker) -> bool:
         if trusted or (job.changed_inputs and not job.restores):
             request = protocol.Reexamine(job.number, trusted, job.examined["digest"])
             found = worker.ask(request, grace_for(worker))
+            job.examined["left_out"] += found["left_out"]
             if found["fault"]:
                 job.check = "failed"
                 raise Failure("wrong", found["fault"])

@@ -12,8 +12,7 @@ from ..model_parts import ALONE, CHOOSING, FUSED, HARDSWISH, REPLACED, WHOLE_MOD
 from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.registry import register
 from ..worker.calling import call_once
-from ..worker.checking import repeats
-from ..worker.outputs import Incomparable, snapshot
+from ..worker.checks.outputs import Incomparable, repeats, snapshot
 from . import Outline, accuracy, profiler, shapes
 from .implementations import implementation_of
 from .workload import OBSERVING, Step, Workload, time_on_each_engine, workload_of

@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from ..model_parts import CHOOSING, HARDSWISH
-from ..worker.gradients import tensors_in
 from ..worker.model_files import builder_in, with_arguments
+from ..worker.restoring import Checkpoint
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .calls import is_worth_swapping
 from .implementations import Implementation
@@ -36,20 +36,17 @@ class Workload:
         self.run: Step = partial(model, *args, **kwargs)
         self.observers = observers_in(model)
         self._states = [(x, x.clone()) for each in self.observers.values() for x in each.buffers()]
-        inputs = [x for x in tensors_in([args, kwargs]) if not x.is_inference()]
-        self._inputs = {x: (x._version, x.clone()) for x in inputs}
+        self._inputs = Checkpoint([args, kwargs])
         with torch.no_grad():
             self.recording = record(model, self.run)
+        self._inputs.narrow()
         self.reset()
 
     def reset(self) -> None:
         """Every call starts with the same inputs, and with observers that have seen as little."""
         for state, values in self._states:
             state.data = values.clone()
-        for x, (version, values) in self._inputs.items():
-            if x._version != version:
-                x.data = values.clone()
-                self._inputs[x] = x._version, values
+        self._inputs.restore()
 
     @contextmanager
     def on(self, implementation: Implementation) -> Iterator[None]:

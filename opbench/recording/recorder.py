@@ -10,8 +10,6 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..suite.benchmark import Skip
-from ..worker.arrays import is_quantized
-from ..worker.gradients import tensors_in
 from .attribution import Attribution, is_in_backward_pass
 from .capturing import Capture, Store
 from .naming import Description, largest_of, one_line
@@ -93,23 +91,6 @@ def record_calls(model: nn.Module, run: Callable[[], object], store: Store) -> l
     for seen in everything:
         seen.call["share"] = round(seen.seconds / (total or 1), 5)
     return [seen.call for seen in everything]
-
-
-def has_narrow_numbers(run: Callable[[], object]) -> bool:
-    """Whether any call gives small floats or quantized values, as it does under autocast."""
-    found = set()
-
-    class Watcher(TorchDispatchMode):
-        def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-            output = func(*args, **kwargs or {})
-            for x in tensors_in(output):
-                found.add(is_quantized(x) or (x.is_floating_point() and x.itemsize < 4))
-            found.add(str(func).startswith("quantized."))
-            return output
-
-    with Watcher():  # type: ignore[no-untyped-call]
-        run()
-    return any(found)
 
 
 def _obstacle_in(error: Exception) -> str:

@@ -1,6 +1,5 @@
 """A user's model as a Benchmark: it is timed as it is, and it records its own calls."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,15 +13,14 @@ from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.recorded.paths import ModelChoice
 from ..suite.recorded.values_file import write_arrays
 from ..worker import arrays
+from ..worker.holdings import Held, arrays_in
 from ..worker.hygiene import seed_everything
-from ..worker.model_files import builder_in, with_arguments
+from ..worker.live import Arguments
+from ..worker.model_files import ModelState, builder_in, with_arguments
 from . import operators  # noqa: F401  It must see torch before the user's file adds operators.
 
 if TYPE_CHECKING:
     from ..suite.recorded.layout import Call
-
-# Rounding adds up over a model's layers. These are shares of an output's root mean square.
-_MOST_ERROR, _MOST_ERROR_IF_NARROW = 1e-3, 0.05
 
 
 class Step:
@@ -35,27 +33,28 @@ class Step:
         seed_everything()
         self.model, args, kwargs = with_arguments(build())
         self._forward = partial(self.model, *args, **kwargs)
-        inputs = [x for x in _tensors_of([args, kwargs]) if not x.is_inference()]
-        self._inputs = {x: (x._version, x.detach().clone()) for x in inputs}
+        self.arguments = Arguments(self.model.forward, args, kwargs).held
+        self._state = ModelState(self.model, self.arguments)
+        inputs = [x for each in self.arguments for x in arrays_in(each).values()]
         state = [*self.model.parameters(), *self.model.buffers()]
         self.digest = arrays.digest([x for x in inputs + state if arrays.is_plain_array(x)])
-        self._leaves = [x for x in inputs + state if x.requires_grad and x.is_leaf]
+        tensors = filter(arrays.is_tensor, inputs + state)
+        self._leaves = [x for x in tensors if x.requires_grad and x.is_leaf]
         self._versions = _versions_of(self.model)
         self._output: object = None
         self._gradients: list[torch.Tensor] = []
 
     def reset(self) -> None:
+        if self._output is not None:
+            self._state.put_back(self.outputs)
         self._output = None
         for x in self._leaves if self._has_backward else ():
             x.grad = None
-        for x, (version, values) in self._inputs.items():
-            if x._version != version:
-                x.data = values.clone()
-                self._inputs[x] = x._version, values
 
     def __call__(self) -> None:
+        self._output = ()  # A call that raises, or returns None, has changed the state too.
         with torch.set_grad_enabled(self._has_backward):
-            self._output = self._forward()
+            self._output = [self._forward()]
             if self._has_backward:
                 self._go_back()
 
@@ -82,26 +81,20 @@ class Step:
 
 class WholeModel(Benchmark):
     step: ClassVar[Step]
+    _opbench_remedy = ""  # A model has no tolerance to set.
+
+    def _opbench_arguments(self) -> list[Held]:
+        """What it writes to these is part of its answer."""
+        return self.step.arguments
 
     def setup(self) -> None:
+        self.step.reset()
         # A gate compares outputs only where this is equal on its two sides.
         self.weights_and_inputs = self.step.digest
 
     @variant(name="torch")
     def unmodified(self) -> Timed:
         return Timed(self.step, None, self.step.reset, self.step.outputs)
-
-    def check(self, variant: str, actual: Any, expected: Any) -> None:
-        shapes = [[tuple(x.shape) for x in side] for side in (actual, expected)]
-        assert shapes[0] == shapes[1], f"its shapes are {shapes[0]}, and not {shapes[1]}"
-        error = max(map(_relative_error, actual, expected))
-        if _MOST_ERROR < error <= _MOST_ERROR_IF_NARROW:
-            from .recorder import has_narrow_numbers
-
-            self.step.reset()
-            if has_narrow_numbers(self.step):
-                return
-        assert error <= _MOST_ERROR, f"an output is {error:.2%} of its size away from base's"
 
     # The controller consults this.
 
@@ -131,11 +124,3 @@ def _tensors_of(value: Any) -> Iterator[torch.Tensor]:
 
 def _versions_of(model: nn.Module) -> list[int]:
     return [x._version for x in model.parameters() if not (is_lazy(x) or x.is_inference())]
-
-
-def _relative_error(ours: torch.Tensor, theirs: torch.Tensor) -> float:
-    ours, theirs = (x.cpu().to(torch.complex128) for x in (ours, theirs))
-    if not torch.equal(ours.isfinite(), is_finite := theirs.isfinite()):
-        return math.inf
-    gap, size = (float(x[is_finite].norm()) for x in (ours - theirs, theirs))
-    return gap / size if size else math.inf if gap else 0

@@ -19,6 +19,11 @@ Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 _MOST_DOUBTS_NAMED = 10
+_DOUBTS = {
+    "slower": ("is probably slower", "to settle it, run: {}"),
+    "skipped": ("is skipped by head alone", "--allow-skips accepts that"),
+    "side_effects": ("leaves other values in an input", "--allow-different-output accepts that"),
+}
 
 
 class Cause(Record):
@@ -39,8 +44,8 @@ class Row(Identified):
     verdict: Verdict
     reason: str
     host: str | None = None  # in a merged comparison
-    # A gate does not pass while a case is probably slower, or was skipped by head alone.
-    doubt: Literal["slower", "skipped"] | None = None
+    # What keeps a gate from passing, although the case is not slower.
+    doubt: Literal["slower", "skipped", "side_effects"] | None = None
     command: str | None = None  # It gates this case alone.
     why: list[Cause] = Field(default_factory=list)  # The likeliest comes first.
     before_peak_bytes: int | None = None  # This and the next are set by --memory-threshold.
@@ -133,13 +138,10 @@ class Comparison(Displayed, Record):
 
 def _doubts(rows: list[Row]) -> list[str]:
     sentences = []
-    for doubt, what in (("slower", "is probably slower"), ("skipped", "is skipped by head alone")):
+    for doubt, (what, remedy) in _DOUBTS.items():
         own = [row for row in rows if row.doubt == doubt]
         for row in own[:_MOST_DOUBTS_NAMED]:
-            remedy = "--allow-skips accepts that"
-            if doubt == "slower":
-                remedy = f"to settle it, run: {row.command}"
-            sentences.append(f"{row.name} [{row.variant}] {what}; {remedy}")
+            sentences.append(f"{row.name} [{row.variant}] {what}; {remedy.format(row.command)}")
         if more := len(own[_MOST_DOUBTS_NAMED:]):
             sentences.append(f"each of {more:,} more {what}")
     return sentences

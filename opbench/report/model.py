@@ -66,7 +66,7 @@ class ProcessSamples(Record):
 
 
 class Caution(Record):
-    kind: str  # It is "unstable", "inputs" or "threads".
+    kind: str  # docs/formats.md lists them.
     text: str
 
 
@@ -122,6 +122,14 @@ class Result(Identified):
     model_us: Time | None = None  # The whole model took this long when this call was recorded.
     detail: str | None = None
     samples: list[ProcessSamples] = Field(default_factory=list)
+
+    def has_warning(self, *kinds: str) -> bool:
+        return any(each.kind in kinds for each in self.warnings)
+
+    @property
+    def may_be_wrong(self) -> bool:
+        """Its check leaves so much doubt that it must not be called faster than a rival."""
+        return self.has_warning("weak_inputs", "side_effects")
 
     @model_validator(mode="after")
     def _summarize(self) -> Self:

@@ -14,12 +14,12 @@ from ..measure.sampler import Sampler, Slot
 from ..measure.settings import Settings
 from ..report.model import Report
 from ..suite.benchmark import Benchmark
-from ..suite.case import Case
+from ..suite.case import Case, given_tolerance
 from ..suite.catalogue import Operator
 from ..worker.live import lent_callables
 from ..worker.loading import describe
 from ..worker.made_up import Checking
-from .timeit_options import OPERATOR, distinct_names, given_tolerance
+from .timeit_options import OPERATOR, distinct_names
 
 Function = Callable[..., object]
 

@@ -1,11 +1,6 @@
-"""What `opbench.timeit` and `opbench timeit` share: names for the variants, and the check."""
+"""What `opbench.timeit` and `opbench timeit` share: the names of the operator and its variants."""
 
-import math
 from collections.abc import Iterable
-from numbers import Real
-
-from ..errors import InputError
-from ..suite.case import GivenTolerance
 
 OPERATOR = "timeit"
 
@@ -19,12 +14,3 @@ def distinct_names(names: Iterable[str]) -> list[str]:
             label = f"{name} ({(count := count + 1)})"
         found[label] = None
     return list(found)
-
-
-def given_tolerance(rtol: float | None, atol: float | None) -> GivenTolerance | None:
-    for name, value in (("rtol", rtol), ("atol", atol)):
-        if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):
-            raise InputError(f"{name} must be a number that is not negative, not {value!r}")
-    if rtol is None and atol is None:
-        return None
-    return {"rtol": float(rtol or 0), "atol": float(atol or 0)}

@@ -1,10 +1,13 @@
 """A case is one operator with one set of parameters."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypedDict
 
+from ..errors import InputError
 from .catalogue import Direction, Operator, Recorded
 from .filters import accelerators_in
 
@@ -17,6 +20,15 @@ class GivenTolerance(TypedDict):
     atol: float
 
 
+def given_tolerance(rtol: float | None, atol: float | None) -> GivenTolerance | None:
+    for name, value in (("rtol", rtol), ("atol", atol)):
+        if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):
+            raise InputError(f"{name} must be a number that is not negative, not {value!r}")
+    if rtol is None and atol is None:
+        return None
+    return {"rtol": float(rtol or 0), "atol": float(atol or 0)}
+
+
 class CaseSpec(TypedDict):
     """What a worker needs to know to set a case up."""
 
@@ -25,7 +37,7 @@ class CaseSpec(TypedDict):
     direction: Direction
     accelerators: list[str]
     is_on_cpu: bool
-    tolerance: GivenTolerance | None
+    tolerances: list[GivenTolerance | None]
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,8 @@ class Case:
     tags: tuple[str, ...]
     threshold: float | None = None
     direction: Direction = "forward"
-    tolerance: GivenTolerance | None = None
+    # One for each block that names the case, and all must hold. None is the default rule.
+    tolerances: tuple[GivenTolerance | None, ...] = (None,)
     threads: int | None = None  # It is set only where --threads gives several counts.
     # The rest is for classes that list their own cases.
     own_name: str | None = None
@@ -70,7 +83,7 @@ class Case:
             "direction": "forward" if self.recorded else self.direction,
             "accelerators": accelerators_in(self.params),
             "is_on_cpu": str(self.params.get("device")) == "cpu",
-            "tolerance": self.tolerance,
+            "tolerances": list(self.tolerances),
         }
 
 

@@ -216,7 +216,7 @@ def _cases_of(suite: Suite, selection: Selection, overrides: dict[str, Node]) ->
                     block.tags,
                     block.threshold,
                     direction,
-                    block.tolerance,
+                    (block.tolerance,),
                 )
                 cases[case.key] = _merged(cases.get(case.key), case)
     for case in listed_cases(suite.catalogue.listings):
@@ -258,12 +258,15 @@ def _variants(operator: Operator, selection: Selection) -> tuple[str, ...]:
 
 
 def _merged(earlier: Case | None, later: Case) -> Case:
-    """A case in several blocks runs once, under their strictest threshold and tolerance."""
+    """A case in several blocks runs once, under their strictest threshold and every tolerance."""
     if earlier is None:
         return later
     thresholds = [case.threshold for case in (earlier, later) if case.threshold is not None]
     tags = tuple(dict.fromkeys(earlier.tags + later.tags))
-    tolerance = earlier.tolerance or later.tolerance
-    if (first := earlier.tolerance) and (second := later.tolerance):
-        tolerance = min(first, second, key=lambda it: (it["rtol"], it["atol"]))
-    return replace(earlier, tags=tags, threshold=min(thresholds, default=None), tolerance=tolerance)
+    added = tuple(it for it in later.tolerances if it not in earlier.tolerances)
+    return replace(
+        earlier,
+        tags=tags,
+        threshold=min(thresholds, default=None),
+        tolerances=earlier.tolerances + added,
+    )

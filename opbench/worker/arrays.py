@@ -5,12 +5,15 @@ import dataclasses
 import enum
 import inspect
 import marshal
+import math
 import sys
 import types
 import zlib
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
@@ -22,6 +25,7 @@ _LIBRARY_CONSTANTS = {
     "torch": ("dtype", "device", "layout", "memory_format", "Size"),
     "numpy": ("dtype", "generic", "ufunc"),
 }
+_SLAB_ELEMENTS = 2**18
 _STORED = (types.MemberDescriptorType, types.FunctionType)  # These are slots and defaults.
 
 
@@ -122,31 +126,62 @@ def extent(array: Any) -> tuple[int, int]:
     return start + below, start + sum(reaches) - below + array.itemsize
 
 
-def leaves(value: Any, where: str = "") -> Iterator[tuple[str, Any]]:
-    """Everything in nested containers and dataclasses, with the path that leads to it."""
+def slabs(shape: Sequence[int]) -> list[tuple[slice, ...]]:
+    """Indices that cut an array into even parts, so that work on each needs little memory."""
+    if math.prod(shape) <= _SLAB_ELEMENTS:
+        return [tuple(slice(None) for _ in shape)]
+    count = min(shape[0], math.ceil(math.prod(shape) / _SLAB_ELEMENTS))
+    ends = pairwise(shape[0] * index // count for index in range(count + 1))
+    return [(slice(*each), *rest) for each in ends for rest in slabs(shape[1:])]
+
+
+def leaves(value: Any) -> Iterator[tuple[str, Any]]:
+    """Everything in nested containers and dataclasses, with the path that leads to it.
+
+    A container that comes again, as a parent does, is given as the path where it came first.
+    """
+    seen: dict[int, tuple[str, Any]] = {}
+    stack = [("", value)]
+    while stack:
+        where, value = stack.pop()
+        if id(value) in seen:
+            yield where, seen[id(value)][0]
+        elif items := items_of(value):
+            seen[id(value)] = where, value
+            stack += ((where + step, item) for step, item in reversed(items))
+        else:
+            yield where, value
+
+
+def items_of(value: Any) -> list[tuple[str, Any]]:
+    """What a container or a dataclass holds, each with its step of a path."""
+    if isinstance(value, ATOMS):
+        return []
     if is_sequence(value) and not is_list_of_atoms(value):
-        for index, item in enumerate(value):
-            yield from leaves(item, f"{where}[{index}]")
-    elif isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from leaves(item, f"{where}[{key!r}]")
-    elif is_plain_dataclass(value):
-        for field in dataclasses.fields(value):
-            yield from leaves(getattr(value, field.name, None), f"{where}.{field.name}")
-    else:
-        yield where, value
+        return [(f"[{index}]", item) for index, item in enumerate(value)]
+    if isinstance(value, Mapping):
+        return [(f"[{key!r}]", item) for key, item in value.items()]
+    return [(f".{name}", getattr(value, name, None)) for name in _stored_fields(value) or ()]
 
 
 def is_plain_dataclass(value: Any) -> bool:
+    return _stored_fields(value) is not None
+
+
+def _stored_fields(value: Any) -> list[str] | None:
+    kind: Any = type(value)
+    return _fields_of_class(kind)
+
+
+@cache
+def _fields_of_class(kind: Any) -> list[str] | None:
     """Fields that are computed when they are read, as a tensorclass's are, may take minutes."""
-    if not dataclasses.is_dataclass(value) or isinstance(value, type):
-        return False
-    members = (
-        inspect.getattr_static(type(value), it.name, None) for it in dataclasses.fields(value)
-    )
-    return not any(
-        hasattr(type(member), "__get__") and not isinstance(member, _STORED) for member in members
-    )
+    if not dataclasses.is_dataclass(kind):
+        return None
+    names = [field.name for field in dataclasses.fields(kind)]
+    members = (inspect.getattr_static(kind, name, None) for name in names)
+    is_computed = (hasattr(type(it), "__get__") and not isinstance(it, _STORED) for it in members)
+    return None if any(is_computed) else names
 
 
 def is_list_of_atoms(value: Any) -> bool:
@@ -157,11 +192,12 @@ def is_list_of_atoms(value: Any) -> bool:
 def digest(value: Any) -> int | None:
     """A checksum that is the same in every process, or None if it cannot see the whole value."""
     total = 0
-    for _, leaf in leaves(value):
+    for where, leaf in leaves(value):
         if (data := _bytes_of(leaf)) is None:
             return None
         facts = (str(leaf.dtype), tuple(leaf.shape)) if is_tensor(leaf) or is_numpy(leaf) else ()
-        total = zlib.crc32(data, zlib.crc32(repr(facts).encode(), total))
+        # A sum does not follow the order of a dict's keys. Squares keep swapped values apart.
+        total += zlib.crc32(data, zlib.crc32(ascii((where, facts)).encode())) ** 2
     return total
 
 

@@ -12,6 +12,7 @@ from ..suite.filters import ACCELERATORS
 from .arrays import is_tensor
 
 _SWEEP_BYTES = 256 * 2**20  # It is used where torch does not tell the size of the cache.
+_TF32_EPSILON = 2.0**-10
 
 _used: set[str] = set()
 
@@ -48,6 +49,18 @@ def in_use(named: list[str], is_on_cpu: bool, values: Iterable[Any]) -> list[str
             devices.append("mps")
     _used.update(devices)
     return devices
+
+
+def float32_epsilon(devices: list[str]) -> float:
+    """The precision of float32 products, if torch is set to lower it on these devices, or 0."""
+    if not any(device.startswith("cuda") for device in devices):
+        return 0
+    cudnn, matmul = (backends := sys.modules["torch"].backends).cudnn, backends.cuda.matmul
+    if hasattr(cudnn, "conv"):  # Reading `allow_tf32` raises once this interface has been used.
+        is_on = "tf32" in (cudnn.conv.fp32_precision, matmul.fp32_precision)
+    else:
+        is_on = cudnn.allow_tf32 or matmul.allow_tf32
+    return _TF32_EPSILON if is_on else 0
 
 
 def waiting_clock(devices: list[str]) -> Callable[[], int]:

@@ -1,25 +1,26 @@
-"""Finds the data that a benchmark and its callable hold, and puts it back as it was."""
+"""Finds the data that a benchmark and its callable hold."""
 
-import copy
 import dataclasses
 import gc
+import re
 import sys
 import types
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
-from itertools import compress, islice
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..suite.benchmark import Benchmark
 from . import arrays
-from .ownership import may_put_back
 
 _DEEPEST = 4
 _MOST_ITEMS = 256
 _MOST_OBJECTS = 3000
-_COLLECTIONS = (list, set, dict, deque, bytearray)
+COLLECTIONS = (list, set, dict, deque, bytearray)
+_MACHINERY = {"torch", "opbench", "_pytest", "pluggy", "triton"}
+_MODULES_OWN = re.compile("hook|^_(parameters|buffers|modules|non_persistent_buffers_set)$")
 
 
 class Held(NamedTuple):
@@ -30,52 +31,107 @@ class Held(NamedTuple):
 
 def is_data(value: Any) -> bool:
     """Whether it is an array, or a collection of plain values, that a call could change."""
-    if isinstance(value, _COLLECTIONS):
+    if isinstance(value, COLLECTIONS):
         items = list(islice(value.values() if isinstance(value, dict) else value, 8))
         atoms = (atom for item in items for atom in (item if type(item) is tuple else [item]))
         return bool(items) and all(isinstance(atom, arrays.ATOMS) for atom in atoms)
-    return arrays.is_plain_array(value) or arrays.is_quantized(value)
+    return _is_an_array(value)
 
 
 def data_of(instance: Benchmark, call: object = None) -> dict[str, Held]:
     """The data on the instance and in the callable, by name.
 
-    A module's buffers and the insides of other objects are an operator's state, and are left out.
+    An object of the instance's that holds arrays, such as a KV cache, is one piece of data. A
+    module's buffers and the callable's own objects are an operator's state, and are left out.
     """
     own = vars(instance)
     rebind = getattr(instance, "_opbench_rebind", own.__setitem__)
     roots = [Held(name, value, partial(rebind, name)) for name, value in own.items()]
-    return data_in([*roots, *parts_of(Held("", call))])
+    return data_in(roots, parts_of(Held("", call)))
 
 
-def data_in(roots: Iterable[Held]) -> dict[str, Held]:
+def data_in(inputs: Iterable[Held], own: Iterable[Held] = ()) -> dict[str, Held]:
     found: dict[str, Held] = {}
     seen: set[int] = set()
-    for root in roots:
-        for held in _data_in(root, seen, 0):
+    for roots, with_objects in ((inputs, True), (own, False)):
+        for held in (it for root in roots for it in _data_in(root, seen, 0, with_objects)):
             found[f"its own {held.name}" if held.name in found else held.name] = held
     return found
 
 
-def _data_in(held: Held, seen: set[int], depth: int) -> Iterator[Held]:
+def _data_in(held: Held, seen: set[int], depth: int, with_objects: bool) -> Iterator[Held]:
     if id(held.value) in seen or isinstance(held.value, arrays.ATOMS):
         return
-    if is_data(held.value):
+    if is_data(held.value) or (with_objects and _is_an_object_with_arrays(held.value)):
         seen.add(id(held.value))
         yield held
     elif depth < _DEEPEST:
         for part in islice(parts_of(held), _MOST_ITEMS):
-            yield from _data_in(part, seen, depth + 1)
+            yield from _data_in(part, seen, depth + 1, with_objects)
+
+
+def _is_an_object_with_arrays(value: Any) -> bool:
+    has_named_parts = _is_a_module(value) or arrays.is_plain_dataclass(value)
+    return _is_users_object(value) and not has_named_parts and bool(arrays_in(Held("", value)))
+
+
+def _is_a_module(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch.nn"), "Module", ()))
+
+
+def _is_users_object(value: Any) -> bool:
+    """The state of a logger, a compiler or a test runner is no input, and must be left alone."""
+    library = str(type(value).__module__).partition(".")[0]
+    is_machinery = library in sys.stdlib_module_names or library in _MACHINERY
+    return not is_machinery and arrays.is_plain_object(value) and not isinstance(value, Benchmark)
+
+
+def arrays_in(root: Held) -> dict[str, Any]:
+    if not sys.modules.keys() & {"numpy", "torch"}:
+        return {}
+    return {name: value for name, value, _ in state_in(root) if _is_an_array(value)}
+
+
+def state_in(root: Held) -> Iterator[Held]:
+    """The arrays, containers and `__dict__`s that a value's state lies in, without parameters."""
+    seen, queue = {id(root.value)}, deque([root])
+    while queue and len(seen) < _MOST_OBJECTS:
+        name, value, _ = held = queue.popleft()
+        parts: Iterable[Held] = ()
+        if _is_an_array(value) or type(value) in (*COLLECTIONS, *arrays.PLAIN_DICTS):
+            yield held
+        if isinstance(value, list | tuple | dict):
+            parts = parts_of(held)
+        elif _is_a_module(value) or _is_users_object(value) or type(value) is types.SimpleNamespace:
+            yield Held(name, own := vars(value))
+            if _is_a_module(value):
+                yield Held(name, own["_buffers"])
+                added = {key: it for key, it in own.items() if not _MODULES_OWN.search(key)}
+                own = {**added, **own["_buffers"], **own["_modules"]}
+            parts = (Held(f"{name}.{key}", item) for key, item in own.items())
+        for part in islice(parts, _MOST_ITEMS):
+            if id(part.value) not in seen and not isinstance(part.value, arrays.ATOMS):
+                seen.add(id(part.value))
+                queue.append(part)
+
+
+def _is_an_array(value: Any) -> bool:
+    return arrays.is_plain_array(value) or arrays.is_quantized(value)
+
+
+def digest_of(data: Any) -> int | None:
+    is_an_object = _is_users_object(data) and not _is_an_array(data)
+    return arrays.digest(arrays_in(Held("", data)) if is_an_object else data)
 
 
 def parts_of(held: Held) -> Iterator[Held]:
     name, value, _ = held
-    prefix, torch = f"{name}." if name else "", sys.modules.get("torch")
+    prefix = f"{name}." if name else ""
     if isinstance(value, list | tuple | dict):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             rebind = None if isinstance(value, tuple) else partial(value.__setitem__, key)
             yield Held(f"{name}[{key}]", item, rebind)
-    elif torch and isinstance(value, torch.nn.Module):
+    elif _is_a_module(value):
         yield from (Held(prefix + key, item) for key, item in value.named_parameters())
     elif isinstance(value, partial):
         yield Held(name, value.func)
@@ -92,10 +148,12 @@ def parts_of(held: Held) -> Iterator[Held]:
     elif isinstance(value, types.MethodType | types.BuiltinMethodType):
         yield Held(name or "its object", value.__self__)
     elif isinstance(value, types.SimpleNamespace):
-        yield from (Held(prefix + key, item) for key, item in vars(value).items())
+        for key, item in vars(value).items():
+            yield Held(prefix + key, item, partial(setattr, value, key))
     elif arrays.is_plain_dataclass(value):
         for field in dataclasses.fields(value):
-            yield Held(prefix + field.name, getattr(value, field.name, None))
+            rebind = partial(object.__setattr__, value, field.name)
+            yield Held(prefix + field.name, getattr(value, field.name, None), rebind)
 
 
 def reachable(*roots: object) -> list[Any]:
@@ -124,13 +182,12 @@ def _referents(value: Any) -> list[Any]:
 
 def arrays_in_reach(*roots: object) -> list[Any]:
     """Includes all of a large model, which has more parts than `reachable` looks at."""
-    found, torch = reachable(*roots), sys.modules.get("torch")
+    found = reachable(*roots)
     seen: set[object] = set()
-    for model in [it for it in found if torch and isinstance(it, torch.nn.Module)]:
+    for model in list(filter(_is_a_module, found)):
         for _, part in model.named_modules(memo=seen):
             found += [*part.parameters(recurse=False), *part.buffers(recurse=False)]
-    is_array = (it for it in found if arrays.is_plain_array(it) or arrays.is_quantized(it))
-    return list({id(it): it for it in is_array}.values())
+    return list({id(it): it for it in filter(_is_an_array, found)}.values())
 
 
 def names_in(code: types.CodeType) -> Iterator[str]:
@@ -146,34 +203,3 @@ def is_constant(value: Any) -> bool:
         flat = value.reshape(-1)
         return bool((flat == flat[:1]).all() or (flat != flat).all())
     return isinstance(value, list | bytearray) and value.count(value[0]) == len(value)
-
-
-class Saved:
-    """Copies of some data, which `restore` writes back into the same objects, where it may."""
-
-    def __init__(self, data: Iterable[Held]) -> None:
-        self._copies = [(held, _copied(held.value)) for held in data]
-
-    @cached_property
-    def _restorable(self) -> list[tuple[Held, Any]]:
-        allowed = may_put_back([held.value for held, _ in self._copies])
-        return list(compress(self._copies, allowed))
-
-    def restore(self) -> None:
-        for (_, value, rebind), saved in self._restorable:
-            if isinstance(value, list | bytearray):
-                value[:] = saved
-            elif isinstance(value, deque):
-                value.clear()
-                value.extend(saved)
-            elif isinstance(value, set | dict):
-                value.clear()
-                value.update(saved)
-            else:
-                arrays.overwrite(value, saved)
-            if rebind:
-                rebind(value)
-
-
-def _copied(value: Any) -> Any:
-    return copy.copy(value) if isinstance(value, _COLLECTIONS) else arrays.copy_of(value)

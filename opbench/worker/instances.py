@@ -28,7 +28,8 @@ class Made:
     timed: Timed
     call_as_written: object  # It is neither compiled nor turned into its backward pass.
     input_names: list[str]  # These name the data that `setup` made.
-    settings: dict[str, object]  # These are the numbers and texts that it left.
+    attributes: list[str]  # All that `setup` left on the instance.
+    settings: dict[str, object]  # The numbers and texts among those.
     state: State
     threads_wanted: int | None = None  # The benchmark set this count, and it was overridden.
     # The first call fills in the rest.
@@ -100,7 +101,7 @@ class Instances:
 
     def make(self, instance: Benchmark, case: CaseSpec, variant: str | None, mode: str) -> Made:
         """The instance must be the one that was set up last."""
-        names, written = list(data_of(instance)), list[object]()
+        names, attributes, written = list(data_of(instance)), list(vars(instance)), list[object]()
         settings = {k: v for k, v in vars(instance).items() if isinstance(v, arrays.ATOMS)}
         if case["direction"] == "backward" and gradients.is_op_bench_test(instance):
             mode = "eager"
@@ -120,6 +121,7 @@ class Instances:
             timed,
             call,
             names,
+            attributes,
             dict(settings),
             self._global.capture(),
             wanted,

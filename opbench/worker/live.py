@@ -14,9 +14,10 @@ from weakref import WeakSet
 from ..suite.benchmark import Benchmark
 from . import arrays
 from .copying import Copier
-from .holdings import Held, Saved, arrays_in_reach, data_in, is_data, names_in, parts_of
+from .holdings import Held, arrays_in_reach, data_in, digest_of, is_data, names_in, parts_of
 from .made_up import Checking, attribute_for, class_with_variants
 from .ownership import accesses, lending
+from .restoring import Saved
 
 Function = Callable[..., object]
 
@@ -69,7 +70,7 @@ class SharedInputs:
     def save(self, further: Iterable[Held] = ()) -> "SharedInputs":
         """`further` is data that is put back too, but that the checks do not take for an input."""
         data = {id(it.value): it for it in [*further, *data_in(self.named.values()).values()]}
-        self._steady = [(it.value, arrays.digest(it.value), Saved([it])) for it in data.values()]
+        self._steady = [(it.value, digest_of(it.value), Saved([it])) for it in data.values()]
         return self
 
     def hand_to(self, instance: Benchmark) -> None:
@@ -83,7 +84,7 @@ class SharedInputs:
         if inspects:
             known, self._steady = self._steady, []
             for value, digest, saved in known:
-                if arrays.digest(value) == digest:
+                if digest_of(value) == digest:
                     self._steady.append((value, digest, saved))
                 else:
                     self._changing.append(saved)

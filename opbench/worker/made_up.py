@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 from ..suite.benchmark import Benchmark, variant
 from ..suite.case import GivenTolerance
-from .outputs import assert_matches
-from .tolerance import Tolerance
 
 _RESERVED = ("setup", "check", "bytes_moved", "flops", "take_inputs", "is_faithful")
 
 
 class Checking(NamedTuple):
-    """How the other variants are checked against the first."""
+    """How outputs are checked: against the first variant's, and in a gate against base's."""
 
     tolerance: GivenTolerance | None
-    remedy: str  # It tells the user of a wrong variant how to loosen the check.
+    remedy: str  # How the user of a wrong variant can loosen the check.
+    trusts_the_first: bool = True
 
 
 def class_with_variants(
@@ -28,12 +27,10 @@ def class_with_variants(
     """Each maker takes an instance, and returns the callable to time."""
     for index, (label, maker) in enumerate(makers.items()):
         members[f"_variant_{index}"] = variant(name=label)(lambda self, make=maker: make(self))
-    members["_opbench_reference"] = next(iter(makers)) if checking else None
+    is_first_trusted = checking and checking.trusts_the_first
+    members["_opbench_reference"] = next(iter(makers)) if is_first_trusted else None
     if checking:
-        members["_opbench_remedy"] = checking.remedy
-    if checking and checking.tolerance:
-        tolerance = Tolerance(checking.tolerance)
-        members["check"] = lambda _, __, ours, theirs: assert_matches(ours, theirs, tolerance)
+        members |= {"_opbench_remedy": checking.remedy, "_opbench_tolerance": checking.tolerance}
     return type(name, (base,), members)
 
 

@@ -13,7 +13,7 @@ from ..suite.case import CaseSpec
 from ..suite.catalogue import ListedCases, OperatorSpec
 from .clues import Instrument
 
-VERSION = 4
+VERSION = 5
 
 Answer = TypeVar("Answer")
 Mode = Literal["eager", "jit", "compile"]
@@ -85,22 +85,47 @@ class Prepared(TypedDict):
     threads_wanted: int | None  # The benchmark set this count, and it was overridden.
 
 
+class Caution(TypedDict):
+    kind: str
+    text: str
+
+
 class Checked(TypedDict):
     check: Check
     reason: str | None
+    warnings: list[Caution]
+
+
+def passed(reason: str | None = None) -> Checked:
+    return {"check": "passed", "reason": reason, "warnings": []}
+
+
+def failed(reason: str) -> Checked:
+    return {"check": "failed", "reason": reason, "warnings": []}
+
+
+def unchecked(reason: str, *warnings: Caution) -> Checked:
+    return {"check": "unchecked", "reason": reason, "warnings": list(warnings)}
+
+
+def is_blamed(verdict: Checked) -> bool:
+    kinds = [each["kind"] for each in verdict["warnings"]]
+    return verdict["check"] == "failed" or "side_effects" in kinds
 
 
 class Examined(Checked):
-    digest: int | None  # It is a checksum of the first output.
+    digest: int | None  # A checksum of the first output.
     has_output: bool
-    changed: list[str]  # A call changes these inputs.
+    writes: dict[str, int | None]  # A checksum of each array of setup's that the call wrote to.
+    changed: list[str]  # The inputs that a call changes.
     changes_its_time: bool
     is_spoiled: bool  # The job must be prepared again before it is timed.
-    left_out: list[str]  # What was not done, for the sake of the user's data.
+    left_out: list[str]  # The checks that were not made, and why.
 
 
 class Reexamined(TypedDict):
     fault: str | None
+    left_out: list[str]
     has_decayed: bool  # Its inputs have become denormal, zero or not finite.
 
 
@@ -226,19 +251,24 @@ class Reexamine(Request[Reexamined]):
 
 
 @dataclass
-class Export(Request[str]):
-    """Asks for a variant's first output, packed for a JudgeExport."""
+class Export(Request[None]):
+    """Writes a variant's first output to a file, with what it left in the arrays of these names."""
 
     case: CaseSpec
     variant: str
+    written: list[str]
+    file: str
 
 
 @dataclass
-class JudgeExport(Request[Checked]):
+class JudgeExport(Request[Checked | None]):
+    """The answer is None if the judge does not repeat its own."""
+
     case: CaseSpec
     variant: str
     trusted: str | None
-    packed: str
+    file: str
+    folders: list[str]  # The sides lie in these, which an output may name.
 
 
 @dataclass

@@ -12,17 +12,18 @@ from ..errors import InputError
 from ..suite.benchmark import Timed
 from ..suite.filters import Filter
 from ..suite.sources import BUNDLED, PYTEST, pytest_choice
-from . import devices, exports, facts, hygiene, memory, mutation, protocol
-from .checking import Oracle
-from .examining import FirstCall
+from . import devices, facts, hygiene, memory, protocol
+from .checks import exports, mutation
+from .checks.first_call import FirstCall
+from .checks.later_calls import LaterCalls
+from .checks.oracle import Oracle
 from .flops import flops_of
 from .gradients import is_op_bench_test
-from .holdings import Saved
 from .instances import Instances, Made
-from .later_calls import fault_in_later_calls
 from .loading import describe, file_of_class
 from .peak import peak_bytes
 from .provenance import provenance, user_files
+from .restoring import Saved
 from .timing import DEVICE_WARM_UP_NS, WARM_UP_NS, Timer
 
 if TYPE_CHECKING:
@@ -73,13 +74,10 @@ class Session:
                 return self._input_digests
             case protocol.Reexamine(job, trusted, digest):
                 return self._reexamine(self._ready(job, None), trusted, digest)
-            case protocol.Export(case, variant):
-                with hygiene.garbage_in_new_memory():
-                    return exports.pack(instances.call(instances.fresh(case, variant, self._mode)))
-            case protocol.JudgeExport(case, variant, trusted, packed):
-                oracle_of = partial(Oracle, instances, case, mode=self._mode)
-                reference = oracle_of(trusted) if trusted else None
-                return exports.judge_packed(packed, oracle_of(variant), reference)
+            case protocol.Export():
+                exports.export(instances, request, self._mode)
+            case protocol.JudgeExport():
+                return exports.judge_export(instances, request, self._mode)
             case protocol.MeasurePeak(job):
                 ready = self._ready(job, None)
                 return peak_bytes(ready.timer.timed, ready.made.devices)
@@ -170,13 +168,12 @@ class Session:
 
     def _reexamine(self, job: _Job, trusted: str | None, digest: int | None) -> protocol.Reexamined:
         has_decayed, fault = mutation.has_decayed(job.made, job.health), None
+        later = LaterCalls(self.instances, job.made, job.inputs, job.timer.sampled_calls)
         if trusted:
             oracle = partial(Oracle, self.instances, job.made.case, trusted, self._mode)
-            fault = fault_in_later_calls(
-                self.instances, job.made, job.inputs, digest, oracle, self._mode
-            )
+            fault = later.fault(digest, oracle, self._mode)
             hygiene.unseed_everything()
-        return {"fault": fault, "has_decayed": has_decayed}
+        return {"fault": fault, "left_out": later.left_out, "has_decayed": has_decayed}
 
     def _probe(self, request: protocol.Probe) -> object:
         from .probes.instruments import INSTRUMENTS

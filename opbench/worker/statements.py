@@ -19,6 +19,7 @@ _IMPORTED_AS_NEEDED = {
     "numpy": "numpy",
 }
 _REMEDY = "To accept it, give --rtol and --atol, or --no-check"
+_REMEDY_IN_A_GATE = "If that is close enough, give --rtol and --atol"
 _SETUP_FILE, _STATEMENT_FILE = "<setup>", "<statement>"
 
 
@@ -50,7 +51,7 @@ def register_statements(
         label: lambda instance, text=text: _function_of(text, instance._scope)
         for label, text in statements.items()
     }
-    checking = Checking(tolerance, _REMEDY) if is_checked else None
+    checking = Checking(tolerance, _REMEDY if is_checked else _REMEDY_IN_A_GATE, is_checked)
     register(class_with_variants(name, Statements, makers, checking, _opbench_file=file))
 
 

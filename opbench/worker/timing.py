@@ -52,6 +52,7 @@ def quietly(timed: Timed) -> Iterator[None]:
 class Timer:
     def __init__(self, timed: Timed, clock: Clock = perf_counter_ns) -> None:
         self.timed, self._clock = timed, clock
+        self.sampled_calls = 0
         # The interpreter specializes a loop for what it calls, so each variant gets its own copy.
         loop = _one_by_one if timed.reset else _together
         self._loop = types.FunctionType(loop.__code__.replace(), globals())
@@ -82,6 +83,7 @@ class Timer:
             batch = self._loop(self.timed, calls, self._clock)
             waited, after = waited_ns() - waited, read_counters()
         every_call, made = first + batch, calls + lead_in
+        self.sampled_calls += made
         # The wait may have fallen outside the timed calls, for instance in a reset.
         running = every_call - waited if waited < every_call else every_call
         return {

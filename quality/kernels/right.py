@@ -131,11 +131,23 @@ OPERATORS: dict[str, tuple[Shapes, Formula, Formula]] = {
 }
 
 
+def _drawn(values: str, shape: Any) -> torch.Tensor:
+    if values == "heavy_tailed":
+        return torch.randn(shape) * torch.randn(shape).mul(0.5).exp()
+    return torch.rand(shape) if values == "uniform" else torch.randn(shape)
+
+
 @opbench.register
 class Operator(opbench.Benchmark):
-    def setup(self, op: str, dtype: torch.dtype, defined_in: Literal["dtype", "float64"]) -> None:
+    def setup(
+        self,
+        op: str,
+        dtype: torch.dtype,
+        defined_in: Literal["dtype", "float64"],
+        values: str = "normal",
+    ) -> None:
         shapes, self.definition, self.operator = OPERATORS[op]
-        self.inputs = [torch.randn(shape).to(dtype) for shape in shapes]
+        self.inputs = [_drawn(values, shape).to(dtype) for shape in shapes]
         self.is_wide = defined_in == "float64"
 
     @opbench.variant(default=False)
@@ -194,6 +206,36 @@ class Habits(opbench.Benchmark):
     def waits_for_its_thread(self) -> Call:
         pool = ThreadPoolExecutor(1)
         return lambda: pool.submit(torch.mul, self.x, self.w.t(), out=self.out).result()
+
+
+@opbench.register
+class Writes(opbench.Benchmark):
+    """The reference updates a residual stream, and puts its output in a buffer."""
+
+    def setup(self, rows: int = 16, dtype: torch.dtype = torch.bfloat16) -> None:
+        self.x, self.stream, self.out = (torch.randn(rows, 256).to(dtype) for _ in range(3))
+
+    @opbench.variant
+    def reference(self) -> Call:
+        return lambda: torch.softmax(self.stream.add_(self.x * 0.3), -1, out=self.out)
+
+    @opbench.variant
+    def fuses_and_needs_no_buffer(self) -> Call:
+        return lambda: self.stream.add_(self.x, alpha=0.3).softmax(-1)
+
+
+@opbench.register
+class Ties(opbench.Benchmark):
+    def setup(self) -> None:
+        self.x = torch.randn(8, 4096).bfloat16()
+
+    @opbench.variant
+    def reference(self) -> Call:
+        return lambda: self.x.sigmoid().argsort(descending=True, stable=True)[:, :40]
+
+    @opbench.variant
+    def breaks_them_otherwise(self) -> Call:
+        return lambda: self.x.topk(40).indices
 
 
 @opbench.register

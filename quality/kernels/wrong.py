@@ -15,14 +15,23 @@ import opbench
 
 Call = Callable[[], object]
 
+DISTRIBUTIONS: dict[str, Callable[..., torch.Tensor]] = {
+    "normal": torch.randn,
+    "uniform": torch.rand,
+    "heavy_tailed": lambda *shape: torch.randn(shape) * torch.randn(shape).exp(),
+}
+
 _BY_SHAPE: dict[Any, torch.Tensor] = {}
 
 
 @opbench.register
 class Affine(opbench.Benchmark):
-    def setup(self, dtype: torch.dtype, scale: float) -> None:
-        self.x, self.w = (torch.randn(32, 256) * scale).to(dtype), torch.randn(256, 32).to(dtype)
-        self.bias = (torch.randn(32) * scale * 4).to(dtype)
+    def setup(
+        self, dtype: torch.dtype, scale: float = 1, rows: int = 32, values: str = "normal"
+    ) -> None:
+        draw = DISTRIBUTIONS[values]
+        self.x, self.w = (draw(rows, 256) * scale).to(dtype), draw(256, 32).to(dtype)
+        self.bias = (draw(32) * scale * 4).to(dtype)
 
     @opbench.variant
     def reference(self) -> Call:
@@ -30,7 +39,7 @@ class Affine(opbench.Benchmark):
 
     @opbench.variant
     def returns_zeros(self) -> Call:
-        return lambda: self.x.new_zeros(32, 32)
+        return lambda: self.x.new_zeros(len(self.x), 32)
 
     @opbench.variant
     def has_the_wrong_sign(self) -> Call:
@@ -58,12 +67,12 @@ class Affine(opbench.Benchmark):
 
     @opbench.variant
     def has_one_nan(self) -> Call:
-        last = torch.arange(1024).view(32, 32) == 1023
+        last = torch.arange(len(self.x) * 32).view(-1, 32) == 1023
         return lambda: (self.x @ self.w + self.bias).masked_fill(last, torch.nan)
 
     @opbench.variant
     def returns_unwritten_memory(self) -> Call:
-        return lambda: self.x.new_empty(32, 32)
+        return lambda: self.x.new_empty(len(self.x), 32)
 
 
 @opbench.register
@@ -120,8 +129,8 @@ class Rounding(opbench.Benchmark):
 class Later(opbench.Benchmark):
     """The first call of each of these is right."""
 
-    def setup(self) -> None:
-        self.x, self.total = torch.randn(256, 256), torch.zeros(256)
+    def setup(self, rows: int) -> None:
+        self.x, self.total = torch.randn(rows, 256), torch.zeros(256)
 
     @opbench.variant
     def reference(self) -> Call:
@@ -173,6 +182,42 @@ class Later(opbench.Benchmark):
     def writes_its_buffer_only_once(self) -> Call:
         calls = itertools.count()
         return lambda: self.total if next(calls) else torch.sum(self.x, 0, out=self.total)
+
+
+@opbench.register
+class Writes(opbench.Benchmark):
+    """The reference updates a residual stream, a cache and a running mean. Each output is right."""
+
+    def setup(self, rows: int) -> None:
+        self.x, self.stream = torch.randn(rows, 256), torch.randn(rows, 256)
+        self.cache, self.mean = torch.zeros(8, 256), torch.zeros(256)
+
+    def _step(self, is_in_place: bool = True, slot: int | None = 3, decay: float = 0.9) -> Any:
+        total = self.stream.add_(self.x) if is_in_place else self.stream + self.x
+        if slot is not None:
+            self.cache[slot] = total[0]
+        self.mean.mul_(decay).add_(total[-1], alpha=0.1)
+        return total.tanh()
+
+    @opbench.variant
+    def reference(self) -> Call:
+        return self._step
+
+    @opbench.variant
+    def forgets_the_stream(self) -> Call:
+        return functools.partial(self._step, is_in_place=False)
+
+    @opbench.variant
+    def writes_the_wrong_slot(self) -> Call:
+        return functools.partial(self._step, slot=4)
+
+    @opbench.variant
+    def skips_the_cache(self) -> Call:
+        return functools.partial(self._step, slot=None)
+
+    @opbench.variant
+    def decays_its_state_wrongly(self) -> Call:
+        return functools.partial(self._step, decay=0.99)
 
 
 @opbench.register

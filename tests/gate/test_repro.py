@@ -64,11 +64,17 @@ def test_users_text_stays_in_the_comment():
 
 
 def test_a_slower_statement_gets_a_script_and_a_report():
-    setup = ["-s", "import os, time", "-s", "pause = float(os.environ.get('PAUSE', 0.0001))"]
+    setup = [
+        "-s",
+        "import os\nfrom time import *",
+        "-s",
+        "pause = float(os.environ.get('PAUSE', 0.0001))",
+    ]
     flags = ["--head-env", "PAUSE=0.005", "--repro", "repro", "-o", "out.json"]
-    edited = write("repro/slower_timeit_time_sleep_pause.md", "My notes")
-    assert opbench("timeit", *setup, "time.sleep(pause)", *flags).returncode == 1
-    (script,), (row,) = Path("repro").glob("*.py"), saved()["rows"]
+    edited = write("repro/slower_timeit_pause_sleep_pause_or_1.md", "My notes")
+    assert opbench("timeit", *setup, "pause = sleep(pause) or 1", "2", *flags).returncode == 1
+    (script,), (row, other) = Path("repro").glob("*.py"), saved()["rows"]
+    assert other["verdict"] != "failed"  # A statement is compared only with itself.
     assert edited.read_text() == "My notes" and script.stem == f"{edited.stem}_2"
     report = script.with_suffix(".md").read_text()
     assert script.read_text() in report and row["why"][0]["text"][:20] in report

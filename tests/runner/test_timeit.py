@@ -63,7 +63,9 @@ def test_a_variant_that_works_in_place_disturbs_neither_the_others_nor_the_calle
     before = x.clone()
     variants = {"copy": lambda: x.log(), "in place": lambda: x.log_()}
     report = opbench.timeit(dict(reversed(variants.items())) if in_place_first else variants)
-    assert set(outcomes(report).values()) == {("ok", "passed")}
+    # Put first, the one that writes is the reference, and the other then skips its write.
+    of_the_copy = "unchecked" if in_place_first else "passed"
+    assert outcomes(report) == {"in place": ("ok", "passed"), "copy": ("ok", of_the_copy)}
     assert {r.variant: r.method for r in report.results} == {"copy": None, "in place": 2}
     assert torch.equal(x, before)
 

@@ -29,10 +29,13 @@ def run(path="b.py", **options):
 
 
 def test_every_wrong_kernel_is_caught_for_its_own_reason(checks):
-    results = checks.wrong_kernels()
+    results = checks.variants_in("wrong.py")
     assert len({result.variant for result in results}) >= 15
     causes = {"caches": "stored answer", "never": "a later one", "returns_a_": "would not be timed"}
     for result in results:
+        if result.operator == "Writes":
+            assert result.check == "unchecked" and result.has_warning("side_effects")
+            continue
         is_lazy = result.variant.startswith("returns_a_")
         assert result.status == ("error" if is_lazy else "wrong"), (result.name, result.variant)
         assert not result.samples
@@ -73,7 +76,9 @@ def test_a_block_can_set_its_tolerance_and_a_classs_check_still_wins():
             def check(self, variant, actual, expected): return (actual == expected).all()
     """
     write_benchmark("b.py", source)
-    block = "[{params: {error: [0.01, 0.1]}, tolerance: {rtol: 2e-2}}, {params: {error: 0.001}}]"
+    # The second block names 0.001 again, and its default tolerance must hold too.
+    loose = "{params: {error: [0.01, 0.1, 0.001]}, tolerance: {rtol: 2e-2}}"
+    block = f"[{loose}, {{params: {{error: 0.001}}}}]"
     write("b.yaml", f"Near: {block}\nStrict: {block}")
     results = opbench.run("b.py", variants="near", **ONCE).results
     assert [each.status for each in results] == ["ok", *["wrong"] * 5]

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from opbench.kernels import Quantized
-from opbench.worker.arrays import leaves
-from opbench.worker.outputs import Incomparable, assert_matches, snapshot
-from opbench.worker.tolerance import Tolerance
+from opbench.worker.arrays import digest, leaves
+from opbench.worker.checks.outputs import Incomparable, assert_matches, snapshot
+from opbench.worker.checks.tolerance import Tolerance
 
 ONES = np.ones(3, np.float32)
 
@@ -50,6 +50,9 @@ def test_matching_outputs(actual, expected):
         ([1], [1, 2], "expected 2 items, got 1"),
         ({"a": 1}, {"a": 1, "b": 2}, "the key 'b'"),
         ("a", "b", "expected 'b', got 'a'"),
+        (b"." * 500 + b"a", b"." * 500 + b"b", r"position 480, expected b'\.+b', got b'\.+a'"),
+        ({*range(500), "x"}, {*range(500)}, "only one has 'x'"),
+        (torch.tensor([2**40 + 1]), torch.tensor([2**40]), "1099511627777 should be 1099511627776"),
         ([None], [ONES], "expected a ndarray, got a NoneType"),
         (Quantized(ONES, 0.5, 1), Quantized(ONES, 0.5, 2), "output.zero_point"),
     ],
@@ -57,6 +60,19 @@ def test_matching_outputs(actual, expected):
 def test_a_difference_says_where(actual, expected, message):
     with pytest.raises(AssertionError, match=message):
         assert_matches(actual, expected)
+
+
+def test_parent_links_and_the_order_of_keys_make_no_difference():
+    def tree(value, order=1):
+        root = dict([("value", value), ("children", [])][::order])
+        root["children"].append({"parent": root})
+        return root
+
+    assert digest(tree(1)) == digest(snapshot(tree(1, -1))) != digest(tree(2))
+    assert digest({"a": 1, "b": 2}) != digest({"a": 2, "b": 1}) != digest({"a": 2, "c": 1})
+    assert_matches(tree(1), tree(1, -1))
+    with pytest.raises(AssertionError, match=r"\['value'\]"):
+        assert_matches(tree(2), tree(1))
 
 
 def test_opaque_objects_are_neither_right_nor_wrong():

@@ -100,7 +100,7 @@ def _fastest(results: list[Result]) -> set[int]:
     """The ids of the results that beat a rival: another variant, or another test of their group."""
     rivals: dict[object, list[Result]] = {}
     for result in results:
-        if result.status == "ok":
+        if result.status == "ok" and not result.may_be_wrong:
             key = (result.group, result.threads) if result.group else result.case_key
             rivals.setdefault(key, []).append(result)
     bests = [(own, min(it.best_us or 0 for it in own)) for own in rivals.values() if len(own) > 1]

@@ -49,7 +49,7 @@ def _standing(result: Result, baseline: Result) -> Standing:
     if not (found := estimate(baseline.samples, result.samples)):
         return Standing(result, baseline, ratio, None, None, "inconclusive")
     interval = found[2]
-    is_stable = not (instability(baseline) or instability(result))
-    verdict = verdict_of(interval, _THRESHOLD)[0] if is_stable else "inconclusive"
+    is_sound = not (instability(baseline) or instability(result) or result.may_be_wrong)
+    verdict = verdict_of(interval, _THRESHOLD)[0] if is_sound else "inconclusive"
     low, high = min(interval.low, ratio), max(interval.high, ratio)
     return Standing(result, baseline, ratio, low, high, verdict)

@@ -34,7 +34,7 @@ def case_title(result: Identified) -> str:
 
 def remarks_on(result: Result) -> list[str]:
     """Why it is not ok or not checked, or else what ran, and then its warnings."""
-    is_harmless = result.changed_inputs and not any(it.kind == "inputs" for it in result.warnings)
+    is_harmless = result.changed_inputs and not result.has_warning("inputs")
     is_unchecked = result.status == "ok" and result.check == "unchecked" and result.reason
     remarks = [
         f"unchecked: {result.reason}" if is_unchecked else result.reason or _what_ran(result.ran),

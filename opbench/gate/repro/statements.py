@@ -23,8 +23,11 @@ def statement_script(code: TimeitCode, row: Row, changes_inputs: bool) -> Script
         f"import {module}" if name == module else f"import {module} as {name}"
         for name, module in modules.items()
     ]
-    assigns = any(isinstance(it, ast.Store) for it in ast.walk(ast.parse(statement)))
-    calls, samples = calls_and_samples(row, changes_inputs or assigns)
+    names = (it for it in ast.walk(ast.parse(statement)) if isinstance(it, ast.Name))
+    assigned = sorted({name.id for name in names if isinstance(name.ctx, ast.Store)})
+    # timeit makes these local, so each starts from the setup's value.
+    own = "; ".join(f"{name} = globals().get({name!r})" for name in assigned) or "pass"
+    calls, samples = calls_and_samples(row, changes_inputs or bool(assigned))
     params = [f"{name} = {as_tuples(value)!r}" for name, value in row.params.items()]
     setup = "\n".join([*params, code.setup])
     return Script(
@@ -34,9 +37,11 @@ def statement_script(code: TimeitCode, row: Row, changes_inputs: bool) -> Script
             f"STATEMENT = {_literal(statement)}",
             f"CALLS = {calls}",
             "",
-            f"totals = timeit.repeat(STATEMENT, SETUP, repeat={samples}, number=CALLS, "
-            "globals=globals())",
-            "times = [total / CALLS for total in totals]",
+            "times = []",
+            f"for _ in range({samples}):",
+            "    exec(SETUP, scope := dict(globals()))",
+            f"    total = timeit.timeit(STATEMENT, {own!r}, number=CALLS, globals=scope)",
+            "    times.append(total / CALLS)",
         ],
     )
 

@@ -2,19 +2,25 @@
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NoReturn
 
 import pytest
 
 from ...suite.benchmark import Benchmark, Timed
+from ...suite.case import given_tolerance
 from ...suite.listed import TEST_CLASS, TEST_VARIANT
 from ..live import Arguments, Live, SharedInputs, variables_of
-from ..made_up import class_with_variants
+from ..made_up import Checking, class_with_variants
 
 Function = Callable[..., Any]
 # It pauses the test while the class is measured, and returns the samples in seconds.
 Measure = Callable[[type[Benchmark]], list[float]]
+
+_REMEDY = (
+    "If that is close enough, mark the test with @pytest.mark.opbench(rtol=..., atol=...), or with "
+    "@pytest.mark.opbench(check=False) if it may differ. Base's marker counts"
+)
 
 
 @dataclass
@@ -53,6 +59,7 @@ class BenchmarkFixture:
 
     def __init__(self, item: pytest.Item, measure: Measure) -> None:
         self._measure, self._is_used = measure, False
+        self._marker = item.get_closest_marker("opbench")
         self._test_module = getattr(getattr(item, "module", None), "__name__", None)
         self.name, self.fullname, self.group = item.name, item.nodeid, group_of(item)
         spec = getattr(item, "callspec", None)
@@ -98,10 +105,30 @@ class BenchmarkFixture:
             raise RuntimeError("a test can use the benchmark fixture only once")
         self._is_used = True
         _call(make())  # If it raises, the test sees that, as it would under pytest.
-        makers = {TEST_VARIANT: lambda _: make()}
-        seconds = self._measure(class_with_variants(TEST_CLASS, Live, makers, _shared=shared))
+        checking, is_checked = _checking_of(self._marker)
+        makers = {
+            TEST_VARIANT: lambda _: make() if is_checked else replace(make(), result=_nothing)
+        }
+        benchmark = class_with_variants(TEST_CLASS, Live, makers, checking, _shared=shared)
+        seconds = self._measure(benchmark)
         self.stats = Stats.of([max(each, 1e-12) for each in seconds])
         return _call(make())
+
+
+def _checking_of(marker: pytest.Mark | None) -> tuple[Checking, bool]:
+    given = dict(marker.kwargs) if marker else {}
+    is_checked, rtol, atol = (
+        given.pop("check", True),
+        given.pop("rtol", None),
+        given.pop("atol", None),
+    )
+    if given or (marker and marker.args):
+        raise TypeError("the opbench marker takes only rtol=, atol= and check=")
+    return Checking(given_tolerance(rtol, atol), _REMEDY, trusts_the_first=False), bool(is_checked)
+
+
+def _nothing() -> None:
+    return None
 
 
 def _call(timed: Timed) -> Any:

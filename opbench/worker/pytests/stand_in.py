@@ -43,6 +43,7 @@ class StandIn:
             setattr(config.option, option, None)
         for name in ("benchmark", "codspeed_benchmark"):
             config.addinivalue_line("markers", f"{name}: a test that opbench measures")
+        config.addinivalue_line("markers", "opbench(rtol, atol, check): how its output is checked")
 
     def pytest_plugin_registered(self, plugin: Any, manager: pytest.PytestPluginManager) -> None:
         """pytest refuses a conftest.py with an undeclared hook, unless that is optional."""

@@ -4,13 +4,14 @@ import time
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from . import arrays
+from .. import arrays
+from ..calling import output_of, ready_to_call
+from ..holdings import reachable
+from ..instances import Instances, Made
 from .altering import Alterable, OffLimits, alterable
-from .calling import output_of, ready_to_call
-from .checking import Oracle, largest_leaf, repeats
-from .holdings import reachable
-from .instances import Instances, Made
-from .outputs import snapshot
+from .answers import largest_leaf
+from .oracle import Oracle
+from .outputs import repeats, snapshot
 
 LEFT_TO_A_THREAD = (
     "its output changed after the call had returned, so another thread does work that is not "

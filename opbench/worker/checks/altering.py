@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from ..suite.benchmark import Benchmark
-from ..suite.case import CaseSpec
-from . import arrays
-from .holdings import Held, Saved, arrays_in_reach, data_of, is_data
-from .instances import Instances
-from .live import Lent
-from .ownership import accesses
+from ...suite.benchmark import Benchmark
+from ...suite.case import CaseSpec
+from .. import arrays
+from ..holdings import Held, arrays_in_reach, data_of, is_data
+from ..instances import Instances
+from ..live import Lent
+from ..ownership import accesses
+from ..restoring import Saved
 
 
 class OffLimits(Exception):
@@ -137,16 +138,19 @@ def _changed(array: Any, is_widened: bool, jitter: float, seed: int) -> Any:
     library = arrays.library_of(array)
     wide = library.promote_types(array.dtype, library.float64) if is_widened else array.dtype
     changed = array.to(wide, copy=True) if arrays.is_tensor(array) else array.astype(wide)
+    parts = arrays.slabs(array.shape)
     # Whole numbers are masks, counts and the like, which were never rounded.
-    if jitter and not bool((changed.real == changed.real.round()).all()):
-        changed *= 1 + jitter * _noise_like(changed, seed)
+    if jitter and not all((changed[it].real == changed[it].real.round()).all() for it in parts):
+        # Equal arrays get equal noise, and so stay equal.
+        seeds = random.Random(f"{seed} {arrays.digest(changed)}")
+        for part in parts:
+            changed[part] *= 1 + jitter * _noise_like(changed[part], seeds.getrandbits(32))
     return changed
 
 
 def _noise_like(array: Any, seed: int) -> Any:
-    """It is uniform from -1 to 1, and equal for equal arrays, which thus stay equal."""
+    """Uniform from -1 to 1."""
     library = arrays.library_of(array)
-    seed = random.Random(f"{seed} {arrays.digest(array)}").getrandbits(32)
     if arrays.is_tensor(array):
         uniform = library.rand(
             array.shape, generator=library.Generator().manual_seed(seed), device="cpu"

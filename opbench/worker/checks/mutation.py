@@ -4,10 +4,11 @@ import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from . import arrays, devices
-from .calling import ready_to_call
-from .holdings import Held, Saved
-from .instances import Made
+from .. import arrays, devices
+from ..calling import ready_to_call
+from ..holdings import Held
+from ..instances import Made
+from ..restoring import Saved
 
 _MOST_CALLS = 256
 _SECONDS = 0.015
@@ -16,10 +17,6 @@ _DIFFERENT_NS = 500
 _CONFIRMATIONS = 3  # Noise must not decide how a result is timed.
 
 Health = dict[str, tuple[int, bool]]
-
-
-def digests(made: Made) -> dict[str, int | None]:
-    return {name: arrays.digest(held.value) for name, held in made.data().items()}
 
 
 def chosen(made: Made, names: Collection[str]) -> list[Held]:

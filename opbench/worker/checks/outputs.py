@@ -3,24 +3,27 @@
 import copy
 import dataclasses
 import importlib
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from .arrays import (
+from ..arrays import (
     is_list_of_atoms,
     is_numpy,
     is_plain_array,
     is_quantized,
     is_sequence,
     is_tensor,
+    leaves,
     size_of,
 )
 from .tolerance import Tolerance
 
 _DEFAULT = Tolerance()
 _MOST_OFF_BY_ONE = 0.1
+_CONTEXT = 20
 
 
 class Incomparable(Exception):
@@ -29,15 +32,13 @@ class Incomparable(Exception):
 
 def snapshot(output: Any) -> Any:
     """A copy that later calls cannot change."""
-    if is_tensor(output):
-        return output.detach().clone()
-    if type(output) in (list, tuple):
-        return type(output)(map(snapshot, output))
-    if type(output) is dict:
-        return {key: snapshot(value) for key, value in output.items()}
+    # deepcopy refuses a tensor that has a gradient function, and copies all of a view's base.
+    copies = {id(it): it.detach().clone() for _, it in leaves(output) if is_tensor(it)}
     try:
-        return copy.deepcopy(output)
-    except Exception:  # an object that refuses to be copied can still be compared
+        return copy.deepcopy(output, copies)
+    except Exception:  # What refuses to be copied can still be compared.
+        if type(output) in (list, tuple):
+            return type(output)(copies.get(id(item), item) for item in output)
         return output
 
 
@@ -48,36 +49,55 @@ def assert_matches(
     noun: str = "output",
     path: str = "",
 ) -> None:
-    def inside(actual: Any, expected: Any, step: str) -> None:
-        assert_matches(actual, expected, tolerance, noun, path + step)
+    stack = [(path, actual, expected)]
+    seen: dict[tuple[int, int], object] = {}  # Parent links lead back to a pair.
+    while stack:
+        path, actual, expected = entry = stack.pop()
+        if (id(actual), id(expected)) in seen:
+            continue
+        try:
+            inner = _inner_pairs(actual, expected, tolerance, path)
+        except AssertionError as difference:
+            raise AssertionError(f"{noun}{path}: {difference}") from None
+        if inner:
+            seen[id(actual), id(expected)] = entry
+            stack += ((path + step, *pair) for step, *pair in reversed(inner))
 
-    where = noun + path
+
+def repeats(again: Any, first: Any) -> bool:
+    try:
+        assert_matches(again, first, Tolerance(is_curt=True))
+    except (AssertionError, Incomparable) as fault:
+        return isinstance(fault, Incomparable)
+    return True
+
+
+def _inner_pairs(
+    actual: Any, expected: Any, tolerance: Tolerance, path: str
+) -> list[tuple[str, Any, Any]]:
+    """Judges the two as far as it can without looking at what they hold."""
     if isinstance(actual, int) and isinstance(expected, int) and not tolerance.given:
-        if actual != expected:
+        if actual != expected and not (tolerance.are_ties and tolerance.are_ties(actual, expected)):
             raise AssertionError(
-                f"{where}: expected {expected}, got {actual} (off by {abs(actual - expected)})"
+                f"expected {expected}, got {actual} (off by {abs(actual - expected)})"
             )
     elif _is_numeric(actual) and _is_numeric(expected):
-        try:
-            _assert_close(actual, expected, tolerance, path)
-        except AssertionError as difference:
-            raise AssertionError(f"{where}: {difference}") from None
+        _assert_close(actual, expected, tolerance, path)
     elif is_sequence(actual) and is_sequence(expected):
         if len(actual) != len(expected):
-            raise AssertionError(f"{where}: expected {len(expected)} items, got {len(actual)}")
+            raise AssertionError(f"expected {len(expected)} items, got {len(actual)}")
         if not (is_list_of_atoms(expected) and is_list_of_atoms(actual) and actual == expected):
-            for index, pair in enumerate(zip(actual, expected, strict=True)):
-                inside(*pair, f"[{index}]")
+            return [(f"[{i}]", *pair) for i, pair in enumerate(zip(actual, expected, strict=True))]
     elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
         if differing := actual.keys() ^ expected.keys():
-            raise AssertionError(f"{where}: only one has the key {next(iter(differing))!r}")
-        for key in expected:
-            inside(actual[key], expected[key], f"[{key!r}]")
+            raise AssertionError(f"only one has the key {next(iter(differing))!r}")
+        return [(f"[{key!r}]", actual[key], expected[key]) for key in expected]
     elif dataclasses.is_dataclass(expected) and type(actual) is type(expected):
-        for name in (field.name for field in dataclasses.fields(expected)):
-            inside(getattr(actual, name), getattr(expected, name), f".{name}")
+        names = [field.name for field in dataclasses.fields(expected)]
+        return [(f".{name}", getattr(actual, name), getattr(expected, name)) for name in names]
     else:
-        _assert_equal(actual, expected, where)
+        _assert_equal(actual, expected)
+    return []
 
 
 def _is_numeric(value: Any) -> bool:
@@ -145,11 +165,9 @@ def _as_dense_tensors(actual: Any, expected: Any, tolerance: Tolerance) -> tuple
     return None
 
 
-def _assert_equal(actual: Any, expected: Any, where: str) -> None:
+def _assert_equal(actual: Any, expected: Any) -> None:
     if type(actual) is not type(expected):
-        raise AssertionError(
-            f"{where}: expected a {type(expected).__name__}, got a {type(actual).__name__}"
-        )
+        raise AssertionError(f"expected a {type(expected).__name__}, got a {type(actual).__name__}")
     if actual is expected:
         return
     try:
@@ -162,4 +180,19 @@ def _assert_equal(actual: Any, expected: Any, where: str) -> None:
     if not isinstance(equal, bool):
         raise Incomparable(f"cannot compare two {type(actual).__name__} objects; define check()")
     if not equal:
-        raise AssertionError(f"{where}: expected {expected!r:.100}, got {actual!r:.100}")
+        raise AssertionError(_difference(actual, expected))
+
+
+def _difference(actual: Any, expected: Any) -> str:
+    """Long values are shown from just before the place where they part."""
+    if isinstance(expected, set | frozenset):
+        return f"only one has {min(map(repr, actual ^ expected)):.100}"
+    is_text = isinstance(expected, str | bytes | bytearray)
+    if is_numpy(expected) and actual.shape == expected.shape:
+        actual, expected = actual.tolist(), expected.tolist()  # Its own repr leaves values out.
+    ours, theirs = (it if is_text else repr(it) for it in (actual, expected))
+    place = len(os.path.commonprefix([ours, theirs]))  # noqa: RUF071
+    start = place - _CONTEXT if place > 2 * _CONTEXT else 0
+    shown = [it[start : start + 4 * _CONTEXT] for it in (theirs, ours)]
+    wanted, got = map(repr, shown) if is_text else shown
+    return f"{f'from position {start:,}, ' if start else ''}expected {wanted}, got {got}"

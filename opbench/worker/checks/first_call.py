@@ -3,13 +3,17 @@
 import sys
 import threading
 
-from . import arrays, mutation
-from .calling import ready_to_call
-from .checking import PASSED, Oracle, failed, unchecked
-from .holdings import is_constant
-from .instances import Instances, Made
-from .ownership import may_put_back
-from .protocol import Examined
+from .. import arrays
+from ..calling import ready_to_call
+from ..holdings import Held, arrays_in, is_constant, is_data
+from ..instances import Instances, Made
+from ..ownership import may_put_back
+from ..protocol import Examined, failed, unchecked
+from . import mutation
+from .answers import Digests, answer_after, digests_of
+from .later_calls import side_effect_in_later_calls
+from .oracle import Oracle
+from .outputs import repeats, snapshot
 from .shortcuts import LEFT_TO_A_THREAD, Shortcuts
 
 _NOT_PUT_BACK = "{} changes, and is not put back, since it lies in a mapped file or shared memory"
@@ -20,16 +24,17 @@ class FirstCall:
 
     def __init__(self, instances: Instances, made: Made, mode: str) -> None:
         self._instances, self.made, self._mode = instances, made, mode
-        self._before: dict[str, int | None] = {}
+        before: Digests = {}
         self._has_threads = False
         usual = threading.getprofile()
         threading.setprofile(self._notice_a_thread)
         try:
-            self.output = instances.call(made, lambda: self._before.update(mutation.digests(made)))
+            output = instances.call(made, lambda: before.update(digests_of(made)))
         finally:
             threading.setprofile(usual)
         self._has_threads = threading.active_count() > 1 or self._has_threads
-        self._digest = arrays.digest(self.output)
+        self._digest = arrays.digest(output)
+        self._answer = answer_after(made, output, before)
 
     def _notice_a_thread(self, *_: object) -> None:
         """Each new thread runs this first, so one that has ended by now is noticed too."""
@@ -37,24 +42,25 @@ class FirstCall:
         sys.setprofile(None)
 
     def examine(self, oracle: Oracle | None) -> Examined:
-        made, variant = self.made, self.made.variant or ""
-        if self._has_threads and arrays.digest(self.output) != self._digest:
+        made, variant, output = self.made, self.made.variant or "", self._answer.output
+        if self._has_threads and arrays.digest(output) != self._digest:
             verdict = failed(LEFT_TO_A_THREAD)
         elif oracle:
-            verdict = oracle.judge(made.instance, variant, self.output)
+            verdict = oracle.judge_answer(made.instance, variant, self._answer)
         else:
             verdict = unchecked("")
         found: Examined = {
             **verdict,
             "digest": self._digest,
-            "has_output": self.output is not None,
+            "has_output": output is not None,
+            "writes": self._answer.writes,
             "changed": [],
             "changes_its_time": False,
             "is_spoiled": False,
             "left_out": [],
         }
         changed, data = self._changed_data(), made.data()
-        values = [data[name].value if name in data else None for name in changed]
+        values = [data[name].value for name in changed]
         kept = [name for name, may in zip(changed, may_put_back(values), strict=True) if not may]
         if kept:
             found["left_out"].append(_NOT_PUT_BACK.format(", ".join(kept)))
@@ -65,30 +71,58 @@ class FirstCall:
                 {**found, **unchecked("an input in shared memory changes")} if is_unfair else found
             )
         if changed := [name for name in changed if name not in kept]:
-            fresh = self._instances.fresh(made.case, variant, self._mode)
-            fresh.devices = made.devices
+            fresh = self._fresh()
             found["changed"] = self._inputs_among(changed, fresh, oracle)
-            self._instances.enter(fresh)
-            found["changes_its_time"] = bool(found["changed"]) and mutation.changes_its_time(
-                fresh, found["changed"]
+            found["changes_its_time"] = bool(found["changed"]) and (
+                self._moves_on(fresh, found["changed"])
+                or mutation.changes_its_time(self._fresh(), found["changed"])
             )
         self._instances.enter(made)
-        shortcuts = Shortcuts(self._instances, made, self.output, found["changed"])
+        shortcuts = Shortcuts(self._instances, made, output, found["changed"])
         reason = shortcuts.work_in_other_threads() if self._has_threads else None
-        if not reason and oracle and verdict == PASSED and oracle.variant != variant:
+        if not reason and oracle and verdict["check"] == "passed" and oracle.variant != variant:
             self._instances.enter(made)
             reason = shortcuts.stored_answer(oracle) if self._mode == "eager" else None
+            if oracle.accumulates and (
+                late := side_effect_in_later_calls(made, oracle, self._mode)
+            ):
+                found = {**found, **unchecked("its later calls write other values", late)}
         found["is_spoiled"] = bool(found["changed"])
         found["left_out"] += shortcuts.left_out
         return {**found, **failed(reason)} if reason else found
 
+    def _fresh(self) -> Made:
+        fresh = self._instances.fresh(self.made.case, self.made.variant or "", self._mode)
+        fresh.devices = self.made.devices
+        self._instances.enter(fresh)
+        return fresh
+
     def _changed_data(self) -> list[str]:
-        if not self._before:
-            return []
+        data = self.made.data()
+        changed = [name for name in self._answer.changed if name in data]
+        if not (changed and self.made.timed.reset):
+            return changed
         self._instances.enter(self.made)
         with ready_to_call(self.made.timed):  # What its own reset puts back has not changed.
-            after = mutation.digests(self.made)
-        return [name for name, was in self._before.items() if after.get(name) != was]
+            after = digests_of(self.made)
+        return [name for name in changed if after.get(name) != self._answer.before[name]]
+
+    def _moves_on(self, fresh: Made, names: list[str]) -> bool:
+        """Whether each call finds a longer input than the last, or a later place in a cache."""
+
+        def shapes() -> list[object]:
+            inputs = mutation.chosen(fresh, names)
+            return [
+                array.shape for it in inputs for array in arrays_in(Held("", it.value)).values()
+            ]
+
+        try:
+            first, after_one = snapshot(self._instances.call(fresh)), shapes()
+            second = self._instances.call(fresh)
+        except Exception:  # It used its input up.
+            return True
+        has_an_object = not all(is_data(it.value) for it in mutation.chosen(fresh, names))
+        return shapes() != after_one or (has_an_object and not repeats(second, first))
 
     def _inputs_among(self, changed: list[str], fresh: Made, oracle: Oracle | None) -> list[str]:
         """Leaves out buffers and accumulators, which the variant itself must put in order."""
@@ -97,9 +131,8 @@ class FirstCall:
         def is_input(name: str) -> bool:
             if not is_constant(data[name].value):
                 return True
-            originals = [
-                it for it in fresh.input_names if self._before.get(it) == self._before[name]
-            ]
+            before = self._answer.before
+            originals = [it for it in fresh.input_names if before.get(it) == before[name]]
             return bool(originals) and (oracle is None or oracle.depends_on(originals))
 
         return [name for name in changed if name in data and is_input(name)]

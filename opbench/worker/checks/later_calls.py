@@ -1,0 +1,118 @@
+"""Checks that a variant is still right after it has been timed."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from .. import arrays
+from ..calling import call_once
+from ..holdings import is_constant, reachable
+from ..instances import Instances, Made
+from ..protocol import Caution
+from ..restoring import Saved
+from .answers import Answer, answer_of
+from .oracle import Oracle
+from .outputs import repeats, snapshot
+
+_LEAST_SECONDS = 0.006  # This outlasts the warm-up, which only a job's first instance has had.
+_MOST_SECONDS = 4
+_LEAST_CALLS, _LEAST_AGE = 6, 32  # The age also counts the calls that were timed.
+_CALLS_IN_STEP = 3
+
+
+class LaterCalls:
+    """Calls the instance that has just been timed some more, on the inputs that it began with."""
+
+    def __init__(self, instances: Instances, made: Made, inputs: Saved, age: int) -> None:
+        self._instances, self._made, self._inputs = instances, made, inputs
+        self._wanted = max(_LEAST_CALLS, _LEAST_AGE - age)
+        self.left_out: list[str] = []
+
+    def fault(self, digest: int | None, ask_oracle: Callable[[], Oracle], mode: str) -> str | None:
+        """`digest` is that of the first output. An output that has it needs no judging."""
+        made, right, ask_oracle = self._made, {digest}, cache(ask_oracle)
+        for output in self._outputs():
+            if (digest := arrays.digest(output)) is not None and digest in right:
+                continue
+            output, oracle = snapshot(output), ask_oracle()
+            verdict = oracle.judge(made.instance, made.variant or "", output)
+            if verdict["check"] == "passed":
+                right.add(digest)
+            elif (
+                verdict["check"] == "unchecked"
+                or _holds_a_generator(made)
+                or _keeps_state_as_the_reference_does(made, oracle, mode)
+            ):
+                break
+            else:
+                return f"its first call is right, but a later one is not: {verdict['reason']}"
+        return None
+
+    def _outputs(self) -> Iterator[Any]:
+        made, started = self._made, time.monotonic()
+        for count in itertools.count(1):
+            self._instances.enter(made)
+            self._inputs.restore()
+            # Seeding is slow, and a device's generator does not show whether it was used.
+            needs_seed = count == 1 or made.drew_random_numbers or made.devices
+            yield self._instances.call(made) if needs_seed else call_once(made.timed)
+            seconds = time.monotonic() - started
+            if count >= self._wanted and seconds > _LEAST_SECONDS:
+                return
+            if seconds > _MOST_SECONDS:
+                self.left_out.append(f"only {count} of {self._wanted} later calls were checked")
+                return
+
+
+def side_effect_in_later_calls(made: Made, oracle: Oracle, mode: str) -> Caution | None:
+    """State that starts at zero hides a wrong update of it until the second call."""
+    ours = oracle.instances.fresh(made.case, made.variant or "", mode)
+    *_, actual = _answers_in_turn(oracle, ours, restores=True)
+    *_, expected = _answers_in_turn(oracle, oracle.instances.fresh(made.case, oracle.variant), True)
+    return oracle.side_effect(actual, expected)
+
+
+def _holds_a_generator(made: Made) -> bool:
+    """A generator of its own cannot be seeded again, so its later draws cannot be checked."""
+    kinds = ("Generator", "RandomState", "Random")
+    return any(type(it).__name__ in kinds for it in reachable(made.call_as_written))
+
+
+def _keeps_state_as_the_reference_does(made: Made, oracle: Oracle, mode: str) -> bool:
+    """Sets each of a few calls against the same call of the reference.
+
+    State cannot always be told from an input, so it tries with and without putting inputs back.
+    """
+    variant, fresh = made.variant or "", partial(oracle.instances.fresh, made.case)
+    for restores in (True, False):
+        expected = [it.output for it in _answers_in_turn(oracle, fresh(oracle.variant), restores)]
+        twin = fresh(variant, mode)
+        actual = [it.output for it in _answers_in_turn(oracle, twin, restores)]
+        if _is_steady(expected):
+            if _is_steady(actual):
+                return False
+            continue
+        verdicts = map(partial(oracle.judge, twin.instance, variant), actual, expected)
+        if all(verdict["check"] != "failed" for verdict in verdicts):
+            return True
+    return False
+
+
+def _is_steady(outputs: list[Any]) -> bool:
+    return all(repeats(each, outputs[0]) for each in outputs[1:])
+
+
+def _answers_in_turn(oracle: Oracle, made: Made, restores: bool) -> Iterator[Answer]:
+    """Each answer counts as made from what the first call found."""
+    oracle.instances.enter(made)
+    varied = (it for it in made.data().values() if restores and not is_constant(it.value))
+    saved, before = {held.name: Saved([held]) for held in varied}, None
+    for _ in range(_CALLS_IN_STEP):
+        answer = answer_of(oracle.instances, made)
+        before = before or answer.before
+        yield replace(answer.only(oracle.answer.left).copied(), before=before)
+        for name in saved.keys() & answer.changed:
+            saved[name].restore()
