@@ -51,7 +51,11 @@ def _print(title: str, wrong: list[Result], right: list[Result]) -> None:
 
 
 def main() -> None:
-    _print("held out", variants_in("held_out/wrong.py"), variants_in("held_out/right.py"))
+    wrong, right = (
+        variants_in(f"held_out/{kind}.py") + variants_in(f"held_out/more_{kind}.py")
+        for kind in ("wrong", "right")
+    )
+    _print("held out", wrong, right)
     _print("development", variants_in("wrong.py", tag_filter="all"), right_kernels(is_whole=True))
 
 

@@ -225,6 +225,22 @@ class Writes(opbench.Benchmark):
 
 
 @opbench.register
+class FusedQuantizer(opbench.Benchmark):
+    """Without the reference's rounding to float16, a few bytes move by one."""
+
+    def setup(self) -> None:
+        self.x, self.weight = torch.randn(64, 2048).half(), torch.rand(2048).half()
+
+    @opbench.variant
+    def reference(self) -> Call:
+        return lambda: ((self.x * self.weight).float() * 25).round().to(torch.int8)
+
+    @opbench.variant
+    def stays_in_float32(self) -> Call:
+        return lambda: (self.x.float() * self.weight * 25).round().to(torch.int8)
+
+
+@opbench.register
 class Ties(opbench.Benchmark):
     def setup(self) -> None:
         self.x = torch.randn(8, 4096).bfloat16()

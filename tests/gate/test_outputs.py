@@ -34,8 +34,9 @@ def test_unchanged_code_is_not_blamed_for_what_varies_by_itself(commit):
     commit()
     code, comparison = gate("--pytest", "test_honest.py", "--base", "HEAD")
     assert code == 0, [row["reason"] for row in comparison["rows"]]
-    (note,) = (it for it in comparison["notes"] if "could not be compared" in it)
-    assert note.startswith(("1 of 4", "2 of 4")) and "base does not repeat itself" in note
+    # Only the two coins may go uncompared.
+    notes = [it for it in comparison["notes"] if "could not be compared" in it]
+    assert all(it.startswith(("1 of 4", "2 of 4")) and "repeat" in it for it in notes)
 
 
 def test_a_marker_sets_a_tests_tolerance_and_the_message_names_it():

@@ -81,9 +81,9 @@ class Alterable:
             yield found
 
     @contextmanager
-    def with_other_floats(self, is_widened: bool, jitter: float, seed: int) -> Iterator[None]:
-        """Casts the float inputs to 64 bits, or moves each by up to the share `jitter`, or both."""
-        with self.replaced(_is_float_array, lambda it: _changed(it, is_widened, jitter, seed)):
+    def with_other_floats(self, bits: int, jitter: float, seed: int) -> Iterator[None]:
+        """Widens the float inputs to `bits`, or moves each by up to the share `jitter`, or both."""
+        with self.replaced(_is_float_array, lambda it: _changed(it, bits, jitter, seed)):
             yield
 
     @contextmanager
@@ -134,9 +134,13 @@ def _is_float_array(value: Any) -> bool:
     return arrays.is_plain_array(value) and arrays.is_floating(value) and arrays.size_of(value) > 0
 
 
-def _changed(array: Any, is_widened: bool, jitter: float, seed: int) -> Any:
+def _changed(array: Any, bits: int, jitter: float, seed: int) -> Any:
     library = arrays.library_of(array)
-    wide = library.promote_types(array.dtype, library.float64) if is_widened else array.dtype
+    wide = (
+        library.promote_types(array.dtype, getattr(library, f"float{bits}"))
+        if bits
+        else array.dtype
+    )
     changed = array.to(wide, copy=True) if arrays.is_tensor(array) else array.astype(wide)
     parts = arrays.slabs(array.shape)
     # Whole numbers are masks, counts and the like, which were never rounded.

@@ -17,7 +17,7 @@ from . import ties, weak_inputs
 from .altering import alterable
 from .answers import Answer, answer_of, arrays_of_setup, largest_leaf
 from .outputs import Incomparable, assert_matches, repeats, snapshot
-from .tolerance import MOST_TO_WIDEN, Tolerance
+from .tolerance import LARGE, Tolerance
 
 _REMEDY = (
     "If that is close enough, set `tolerance: {rtol: ..., atol: ...}` in its YAML block, "
@@ -215,14 +215,14 @@ class Oracle:
     def _made_on(self, instance: Benchmark) -> Made:
         return self.instances.make(instance, self.case, self.variant, "eager")
 
-    def _rerun(self, path: str, is_widened: bool, jitter: float, seed: int) -> Any:
-        return self._leaves_on(is_widened, jitter, seed).get(path)
+    def _rerun(self, path: str, bits: int, jitter: float, seed: int) -> Any:
+        return self._leaves_on(bits, jitter, seed).get(path)
 
-    def _leaves_on_other_floats(self, is_widened: bool, jitter: float, seed: int) -> dict[str, Any]:
+    def _leaves_on_other_floats(self, bits: int, jitter: float, seed: int) -> dict[str, Any]:
         try:
             with (
                 alterable(self.instances, self.case) as subject,
-                subject.with_other_floats(is_widened, jitter, seed),
+                subject.with_other_floats(bits, jitter, seed),
             ):
                 output = self.instances.call(made := self._made_on(subject.instance))
                 left = {k: v for k, v in arrays_of_setup(made).items() if k in self.answer.left}
@@ -233,7 +233,7 @@ class Oracle:
 
 def _kept(leaf: Any) -> Any:
     """A large array is made only once more, so nothing overwrites it and it needs no copy."""
-    if arrays.is_plain_array(leaf) and arrays.size_of(leaf) > MOST_TO_WIDEN:
+    if arrays.is_plain_array(leaf) and arrays.size_of(leaf) > LARGE:
         return leaf.detach() if arrays.is_tensor(leaf) else leaf
     return snapshot(leaf)
 

@@ -10,11 +10,11 @@ from typing import Any
 from ...suite.case import GivenTolerance
 from .. import arrays
 
-# Takes the path of a leaf, whether to widen the inputs, a jitter and its seed. Returns that leaf of
-# the reference's output on such inputs, or None if there is none.
-Rerun = Callable[[str, bool, float, int], Any]
+# Takes a leaf's path, the bits to widen the inputs to or 0, a jitter and its seed. Returns that
+# leaf of the reference's answer on such inputs, or None if there is none.
+Rerun = Callable[[str, int, float, int], Any]
 
-MOST_TO_WIDEN = 2**21  # A larger output is not made again in float64, to save memory.
+LARGE = 2**21  # To save memory, an output with more elements is made only once more.
 
 _FLOAT32_EPSILON = 2.0**-23
 _RELATIVE = {32: 1e-5, 64: 1e-9}  # Narrower types get two of their own epsilons.
@@ -24,6 +24,7 @@ _SHORTEST_AXIS = 8
 _FEW_ELEMENTS = 64
 _OVER_MEAN_NOISE, _OVER_LARGEST_NOISE = 12, 6
 _MOST_OF_THE_SIZE = 0.25
+_MOST_OFF_BY_ONE, _OVER_OWN_MISROUNDINGS = 0.1, 3
 
 Part = tuple[slice, ...]
 
@@ -60,15 +61,18 @@ class Tolerance:
             return is_near(part, noise, truth)
 
         def is_hopeless(part: Part) -> bool:
-            """Without a run in float64, no noise can be larger than this."""
-            return not is_near(part, _MOST_OF_THE_SIZE * _rms(_widened(expected[part]))).all()
+            """A large output is not made again for an error that no noise would excuse."""
+            sizes = _size(_to_compute_with(expected[part]))
+            return not is_near(part, _MOST_OF_THE_SIZE * (_rms(sizes) + sizes)).all()
 
         missing = (part for part in arrays.slabs(expected.shape) if not is_near(part).all())
         misses = list(islice(missing, 1 if self.is_curt and not self.rerun else None))
         if not misses or (self.are_ties and self.are_ties(actual, expected)):
             return
+        if is_exact and self.rerun and _rounds_as_badly(self.rerun, path, actual, expected, misses):
+            return
         has_second_chance = self.rerun and self.given is None and not is_exact
-        if has_second_chance and arrays.size_of(expected) > MOST_TO_WIDEN:
+        if has_second_chance and arrays.size_of(expected) > LARGE:
             has_second_chance = not any(map(is_hopeless, misses))
         is_right = is_within_noise if has_second_chance else is_near
         judged = ((part, is_right(part)) for part in misses)
@@ -99,37 +103,59 @@ class Tolerance:
         return min(max(_RELATIVE[32], _FLOAT32_EPSILON * math.sqrt(terms) / 2), _MOST_FOR_SUMS)
 
 
+def _rounds_as_badly(
+    rerun: Rerun, path: str, actual: Any, expected: Any, misses: list[Part]
+) -> bool:
+    """Whether quantized bytes are off by one about as seldom as the reference's own are."""
+    ours = theirs = 0
+    for part in misses:
+        gaps = abs(_widened(actual[part]) - _widened(expected[part]))
+        if gaps.max() > 1 or gaps.mean() > _MOST_OFF_BY_ONE or expected.itemsize > 1:
+            return False
+        truth = rerun(path, 32 if arrays.size_of(expected) > LARGE else 64, 0, 0)
+        if truth is None or (truth := _like(gaps, truth, expected.shape, part)) is None:
+            return False
+        ours, theirs = ours + int(gaps.sum()), theirs + int((truth != expected[part]).sum())
+    return ours <= _OVER_OWN_MISROUNDINGS * theirs
+
+
 def _truth_and_noise(
     rerun: Rerun, path: str, expected: Any, part: Part, relative: float
 ) -> tuple[Any, Any]:
     """The reference's output in float64, and how far honest rounding may take a kernel from it."""
     library, theirs = arrays.library_of(expected), _widened(expected[part])
 
-    def again(is_widened: bool, jitter: float = 0, seed: int = 0) -> Any:
-        found = rerun(path, is_widened, jitter, seed)
+    def again(bits: int, jitter: float = 0, seed: int = 0) -> Any:
+        found = rerun(path, bits, jitter, seed)
         return None if found is None else _like(theirs, found, expected.shape, part)
 
-    def shaken(centre: Any, is_widened: bool) -> Any:
+    def shaken(centre: Any, bits: int) -> Any:
         """How far the output moves when the inputs move by about one rounding."""
         noise = library.zeros_like(_size(centre))
         for seed in range(3 if arrays.size_of(centre) < _FEW_ELEMENTS else 1):
-            if (moved := again(is_widened, relative / 4, seed)) is not None:
+            if (moved := again(bits, relative / 4, seed)) is not None:
                 noise = library.maximum(noise, _size(moved - centre))
         return noise
 
-    truth = again(is_widened=True) if arrays.size_of(expected) <= MOST_TO_WIDEN else None
+    if not (is_large := arrays.size_of(expected) > LARGE):
+        truth = again(64)
+    else:
+        truth = again(32) if _finfo(expected).bits < 32 else None
     if truth is not None:
-        noise, own_error = shaken(truth, is_widened=True), _size(theirs - truth)
-        # Otherwise it computes something else in float64, as random operators do.
-        explained = _MOST_OF_THE_SIZE * _rms(truth) + _OVER_MEAN_NOISE * _rms(noise)
+        own_error = _size(theirs - truth)
+        noise = own_error if is_large else shaken(truth, 64)
+        # Otherwise it computes something else on wider numbers, as random operators do.
+        explained = _MOST_OF_THE_SIZE * _rms(truth) + (
+            0 if is_large else _OVER_MEAN_NOISE * _rms(noise)
+        )
         truth = truth if _rms(own_error) <= explained else None
     if truth is None:
-        truth, noise, own_error = theirs, shaken(theirs, is_widened=False), 0 * _size(theirs)
+        truth, noise, own_error = theirs, shaken(theirs, 0), 0 * _size(theirs)
     # The relative part of the tolerance already covers noise that is in proportion to a value.
     pooled = _pooled((library.maximum(noise, own_error) - relative / 4 * _size(truth)).clip(0))
     if arrays.size_of(truth) >= _FEW_ELEMENTS or _finfo(expected).bits < 32:
         pooled = pooled.clip(0, max(_MOST_OF_THE_SIZE * _rms(truth), 2 * float(own_error.max())))
-    return truth, pooled
+    return truth, library.maximum(pooled, own_error)
 
 
 def _pooled(noise: Any) -> Any:
