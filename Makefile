@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality memory-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -60,6 +60,9 @@ check-quality: install
 
 cause-quality: install
 	$(BIN)/python -m quality.causes $(ARGS)
+
+memory-quality: install
+	$(BIN)/python -m quality.regressions memory memory_harmless
 
 history-quality: install
 	$(BIN)/python -m quality.history $(ARGS)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .analysis.compare import Labelled, compare_reports
 from .errors import InputError
 from .formats.readers import load
+from .formats.views import reasons
 from .names import split_commas
 from .report.comparison import Comparison
 from .report.model import Report
@@ -23,6 +24,7 @@ def compare(
     force: bool = False,
     variants: str | Sequence[str] | None = None,
     occurrence: str | int | None = None,
+    memory_threshold: str | float | None = None,
 ) -> Comparison:
     """Judges `after` against `before`, each a Report or the path of one.
 
@@ -36,7 +38,10 @@ def compare(
     old = _opened(before, "before", choices[0])
     new = old if after is None else _opened(after, "after", choices[-1])
     names = None if variants is None else _two_names(variants)
-    return compare_reports(old, new, default, strict, force, names)
+    for_memory = None if memory_threshold is None else parse_threshold(memory_threshold)
+    comparison = compare_reports(old, new, default, strict, force, names, for_memory)
+    reasons.fill_in(comparison.rows)
+    return comparison
 
 
 def _opened(report: Stored, label: str, occurrence: str | None) -> Labelled:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InputError, unknown
 from ..report.comparability import CPU, METHOD, Mismatch, conditions_of, mismatches
-from ..report.comparison import Comparison, Origin, Row, worst_first
+from ..report.comparison import Comparison, Origin, Row, remark, worst_first
 from ..report.environment import differences
 from ..report.model import Report, Result
 from ..report.profile import Profile
@@ -13,7 +13,9 @@ from .best_samples import estimate
 from .intervals import verdict_of
 from .matching import pair_up, row_for, settled_without_timing
 from .medians import judge_medians
+from .memory import judge_memory
 from .minor_calls import harmless_ratios, mark_minor
+from .why.across_rows import note_changed_counts
 
 Labelled = tuple[Report, str]
 
@@ -25,6 +27,7 @@ def compare_reports(
     strict: bool,
     force: bool,
     variants: tuple[str, str] | None,
+    memory_threshold: float | None = None,
 ) -> Comparison:
     (old, old_label), (new, new_label) = before, after
     if variants is None and isinstance(old, Profile) != isinstance(new, Profile):
@@ -45,7 +48,7 @@ def compare_reports(
     whole = mismatches(conditions_of(old), conditions_of(new), "compare")
     # A merged report's results come from several machines, so those are asked of each pair.
     unequal = dict.fromkeys(_sentence(each) for each in whole if each.fact != CPU)
-    rows = []
+    rows, lacks_peaks = [], []
     namesakes = {each.name for each in old.results + new.results if "#" in each.variant}
     for pair in pair_up(old.results, new.results, (old_label, new_label)):
         own = _mismatches_of(old, new, *pair)
@@ -56,7 +59,17 @@ def compare_reports(
             or _unmatchable(*pair, namesakes)
             or _judged(*pair, threshold, [] if force else own)
         )
+        if memory_threshold is not None and all(it and it.status == "ok" for it in pair):
+            peaks = [[it.peak_bytes] for it in pair if it and it.peak_bytes is not None]
+            lacks_peaks.append(len(peaks) < 2)
+            if len(peaks) == 2 and rows[-1].ratio:
+                rows[-1].add(judge_memory("peak_memory", peaks[0], peaks[1], memory_threshold))
+    notes = [*(unequal if force else []), *_notes({old_label: old, new_label: new})]
+    if any(lacks_peaks):
+        text = f"{sum(lacks_peaks):,} of {len(lacks_peaks):,} cases have no peak memory to compare"
+        (obstacles if strict or all(lacks_peaks) else notes).append(text)
     mark_minor(rows, harmless_ratios(old.results), threshold)
+    note_changed_counts(rows)
     if not force:
         obstacles += [f"{sentence} (--force compares anyway)" for sentence in unequal]
     return Comparison(
@@ -65,7 +78,7 @@ def compare_reports(
         strict=strict,
         threshold=threshold,
         differences=_differences(old, new),
-        notes=[*(unequal if force else []), *_notes({old_label: old, new_label: new})],
+        notes=notes,
         obstacles=obstacles,
         rows=worst_first(rows),
     )
@@ -128,8 +141,7 @@ def _only(report: Report, variant: str, called: str) -> Report:
 
 def _unmatchable(before: Result | None, after: Result | None, namesakes: set[str]) -> Row | None:
     if before and after and (before.imported or after.imported) and after.name in namesakes:
-        reason = "several benchmarks have this name, and the other tool's file does not say which"
-        return row_for(before, after, "inconclusive", reason)
+        return row_for(before, after, "inconclusive", [remark("namesakes")])
     return None
 
 
@@ -138,19 +150,19 @@ def _judged(
 ) -> Row:
     assert before and after
     if unequal:
-        return row_for(before, after, "inconclusive", f"not comparable, as {_sentence(unequal[0])}")
+        grounds = [remark("not_comparable", text=_sentence(unequal[0]))]
+        return row_for(before, after, "inconclusive", grounds)
     # The earlier report's threshold counts, so that a change cannot widen its own.
     threshold = default if before.threshold is None else before.threshold
     if before.imported or after.imported:
-        verdict, reason, ratio, spread = judge_medians(before, after, threshold)
+        verdict, grounds, ratio, spread = judge_medians(before, after, threshold)
         medians = {"before_us": before.median_us, "after_us": after.median_us, "ratio": ratio}
-        return row_for(before, after, verdict, reason, spread, threshold=threshold, **medians)
+        return row_for(before, after, verdict, grounds, spread, threshold=threshold, **medians)
     found = estimate(before.samples, after.samples)
     if found is None:
         ratio = after.best_us / before.best_us if before.best_us and after.best_us else None
-        reason = "an interval needs times from two processes on each side"
-        return row_for(before, after, "inconclusive", reason, ratio=ratio)
+        return row_for(before, after, "inconclusive", [remark("one_process")], ratio=ratio)
     before_us, after_us, interval = found
     fields = {"before_us": before_us, "after_us": after_us, "threshold": threshold}
-    verdict, reason = verdict_of(interval, threshold)
-    return row_for(before, after, verdict, reason, interval, **fields)
+    verdict, bound = verdict_of(interval, threshold)
+    return row_for(before, after, verdict, [bound], interval, **fields)

@@ -4,7 +4,7 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-from ..report.comparison import Verdict
+from ..report.comparison import Remark, Verdict, remark
 
 
 class Interval(NamedTuple):
@@ -32,12 +32,11 @@ def around(log_ratio: float, error: float, freedom: float, tails: tuple[float, f
     return Interval(*(math.exp(max(-700, min(end, 700))) for end in ends))
 
 
-def verdict_of(interval: Interval, threshold: float) -> tuple[Verdict, str]:
-    limit, allowed = 1 + threshold, f"{threshold * 100:g}%"
-    if interval.low > limit:
-        return "slower", f"at least {interval.low - 1:.1%} slower; the threshold is {allowed}"
-    if interval.high < 1 / limit:
-        return "faster", f"at least {1 / interval.high:.2f}x as fast"
-    if interval.high < limit:
-        return "same", f"not {allowed} slower"
-    return "inconclusive", f"the interval includes {allowed} slower"
+def verdict_of(interval: Interval, threshold: float) -> tuple[Verdict, Remark]:
+    if interval.low > 1 + threshold:
+        return "slower", remark("slower", least=interval.low - 1, threshold=threshold)
+    if interval.high < 1 / (1 + threshold):
+        return "faster", remark("faster", least=1 / interval.high)
+    if interval.high < 1 + threshold:
+        return "same", remark("same", threshold=threshold)
+    return "inconclusive", remark("includes_threshold", threshold=threshold)

@@ -1,11 +1,11 @@
 """Pairs the results of two sides, and gives the verdicts that need no statistics."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InputError
-from ..report.comparison import Row, Verdict
+from ..report.comparison import TIME, Judgement, Remark, Row, Verdict, remark
 from ..report.model import FAILURES, Identified, Result
 from .intervals import Interval
 
@@ -27,23 +27,25 @@ def was_attempted(pair: Iterable[Result | None]) -> bool:
 
 
 def settled_without_timing(before: Result | None, after: Result | None) -> Row | None:
+    def row(verdict: Verdict, kind: str, **facts: Any) -> Row:
+        return row_for(before, after, verdict, [remark(kind, **facts)])
+
     if after is None:
-        return row_for(before, after, "missing", "it is not in the later results")
+        return row("missing", "absent", side="later")
     if after.status in FAILURES:
-        also = (
-            f" (it was {before.status} before too)" if before and before.status in FAILURES else ""
-        )
-        return row_for(before, after, "failed", f"{after.status}: {after.reason}{also}")
+        also = {"earlier": before.status} if before and before.status in FAILURES else {}
+        kind = "status_as_before" if also else "status"
+        return row("failed", kind, status=after.status, text=after.reason, **also)
     if after.status == "skipped":
-        return row_for(before, after, "missing", f"skipped: {after.reason}")
+        return row("missing", "status", status=after.status, text=after.reason)
     if before is None:
-        return row_for(before, after, "new", "it is not in the earlier results")
+        return row("new", "absent", side="earlier")
     if before.status in ("error", "timeout"):
-        return row_for(before, after, "inconclusive", f"it failed before: {before.reason}")
+        return row("inconclusive", "failed_before", text=before.reason)
     if before.status != "ok":
-        return row_for(before, after, "new", f"it had no time before: {before.reason}")
+        return row("new", "untimed_before", text=before.reason)
     if change := _changed_inputs(before, after):
-        return row_for(before, after, "inconclusive", f"the inputs differ: {change}")
+        return row("inconclusive", "inputs_differ", text=change)
     return None
 
 
@@ -51,15 +53,26 @@ def row_for(
     before: Result | None,
     after: Result | None,
     verdict: Verdict,
-    reason: str,
+    grounds: list[Remark],
     interval: Interval | None = None,
     **fields: Any,
 ) -> Row:
+    """Makes a row from the verdict on its time."""
     named = after or before
     identity = {name: getattr(named, name) for name in Identified.model_fields}
     times = {"before_us": before and before.best_us, "after_us": after and after.best_us}
+    times["before_count"] = before and before.count
     fields = identity | times | (interval._asdict() if interval else {}) | fields
-    return Row(verdict=verdict, reason=reason + _remarks(before, after), **fields)
+    remarks = [*grounds, *_remarks(before, after)]
+    row = Row(verdict=verdict, remarks=remarks, **fields)
+    row.add(time_judgement(row, verdict))
+    return row
+
+
+def time_judgement(row: Row, verdict: Verdict) -> Judgement:
+    own = row.model_dump(include={"threshold", "low", "high"})
+    own["verdict"] = verdict
+    return Judgement(metric=TIME, unit="us", before=row.before_us, after=row.after_us, **own)
 
 
 def _pairs_by_name(before: Iterable[Result], after: Iterable[Result]) -> list[Pair]:
@@ -109,21 +122,19 @@ def _changed_inputs(before: Result, after: Result) -> str | None:
     return None
 
 
-def _remarks(before: Result | None, after: Result | None) -> str:
+def _remarks(before: Result | None, after: Result | None) -> Iterator[Remark]:
     """Changes that may explain a verdict, or that a reviewer should know of."""
     if not (before and after and before.status == after.status == "ok"):
-        return ""
-    remarks = [
-        f"{fact} {before.ran[fact]} became {after.ran[fact]}"
-        for fact in ("isa", "algorithm", "engine")
-        if fact in before.ran and fact in after.ran and before.ran[fact] != after.ran[fact]
-    ]
+        return
+    for fact in ("isa", "algorithm", "engine"):
+        if fact in before.ran and fact in after.ran and before.ran[fact] != after.ran[fact]:
+            yield remark("ran", fact=fact, before=before.ran[fact], after=after.ran[fact])
     if before.count and after.count and before.count != after.count:
-        remarks.append(f"its count in the model went from {before.count:,} to {after.count:,}")
-    if before.mode != after.mode:  # a CSV does not give its mode
-        remarks.append(f"the modes are {before.mode} and {after.mode}, as far as the files say")
+        yield remark("count", before=before.count, after=after.count)
+    if before.mode != after.mode:  # A CSV does not give its mode.
+        yield remark("modes", before=before.mode, after=after.mode)
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
-        remarks.append("its output is no longer checked")
-    remarks += dict.fromkeys(warning.text for warning in before.warnings + after.warnings)
-    remarks += after.left_out
-    return "".join(f"; {remark}" for remark in remarks)
+        yield remark("no_longer_checked")
+    for text, kind in {it.text: it.kind for it in before.warnings + after.warnings}.items():
+        yield remark("unstable" if kind == "unstable" else "text", text=text)
+    yield from (remark("text", text=text) for text in after.left_out)

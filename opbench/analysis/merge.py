@@ -79,6 +79,7 @@ def _merge_comparisons(parts: Parts[Comparison]) -> Comparison:
         complete=all(each.complete for each in comparisons),
         threshold=comparisons[0].threshold,
         flags=comparisons[0].flags,
+        interpreter_ratio=comparisons[0].interpreter_ratio,
         strict=any(each.strict for each in comparisons),
         differences={name: pair for each in comparisons for name, pair in each.differences.items()},
         notes=_remarks(comparisons, lambda it: it.notes),

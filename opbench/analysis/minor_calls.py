@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..report.comparison import Row
+from ..report.comparison import Row, remark
 from ..report.model import Result
 from ..report.recorded import is_call
 
@@ -43,7 +43,7 @@ def mark_minor(rows: Sequence[Row], limits: Limits, threshold: float) -> None:
     added = sum(((row.ratio or 1) - 1) / (limits[row.identity] - 1) for row in slower)
     for row in minor:
         if row.verdict == "slower" and added * HARMLESS_SHARE > threshold:
-            row.reason += f"; small calls together add {added * HARMLESS_SHARE:.0%} to the model"
+            row.remarks.append(remark("small_calls", share=added * HARMLESS_SHARE))
         else:
             row.is_minor, row.doubt = True, None
 
@@ -54,4 +54,4 @@ def _is_within(row: Row, limit: float) -> bool:
     if row.doubt == "side_effects":
         return False
     ratio = {"slower": row.ratio, "inconclusive": row.high}.get(row.verdict)
-    return ratio is not None and ratio <= limit and not row.is_memory_regression
+    return ratio is not None and ratio <= limit and not row.regressions

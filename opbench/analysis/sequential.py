@@ -11,7 +11,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from ..report.comparison import Verdict
+from ..report.comparison import Remark, Verdict, remark
 from .intervals import Interval, verdict_of
 from .paired import ONE_SIDED_TAIL, Estimate, ProcessPair, Spreads, estimates, usual_spreads
 
@@ -37,7 +37,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 class Evidence(NamedTuple):
     verdict: Verdict
-    reason: str
+    remarks: list[Remark]
     interval: Interval
     before_us: float
     pairs: int
@@ -152,27 +152,27 @@ class StoppingRule(Generic[Key]):
     def evidence(self, key: Key) -> Evidence | None:
         if (case := self._cases.get(key)) is None:
             return None
-        interval, allowed = case.estimate.interval(), f"{case.threshold * 100:g}%"
+        interval = case.estimate.interval()
         is_probably_slower = case.verdict == "inconclusive" and _is_probably_slower(
             case, self._suite
         )
-        if is_probably_slower:
-            reason = f"probably over {allowed} slower, but that is not yet beyond chance"
-        elif case.verdict == "inconclusive":
-            reason = f"too noisy to rule out {allowed} slower"
+        if case.verdict == "inconclusive":
+            kind = "probably_slower" if is_probably_slower else "too_noisy"
+            remarks = [remark(kind, threshold=case.threshold)]
         elif case.verdict == "same":
-            reason = f"not {allowed} slower"
+            remarks = [remark("same", threshold=case.threshold)]
         else:
-            reason = verdict_of(interval, case.threshold)[1]
+            remarks = [verdict_of(interval, case.threshold)[1]]
         times = (
             pair.base_mean_us if case.is_by_mean else pair.base_median_us for pair in case.pairs
         )
         if case.is_by_mean:
             typical = math.exp(statistics.median(pair.typical for pair in case.pairs))
-            reason = f"in the mean over all calls, {reason}; the typical call is at {typical:.3f}"
+            remarks = [remark("by_mean"), *remarks, remark("typical", ratio=typical)]
+        remarks.append(remark("pairs", count=len(case.pairs)))
         before_us = statistics.median(times)
         return Evidence(
-            case.verdict, reason, interval, before_us, len(case.pairs), is_probably_slower
+            case.verdict, remarks, interval, before_us, len(case.pairs), is_probably_slower
         )
 
     @property

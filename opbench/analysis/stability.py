@@ -12,8 +12,7 @@ def instability(result: Result) -> str | None:
     """What is wrong with its samples, and what to do about it."""
     if result.imported or not (result.best_us and result.median_us):
         return None
-    remedy = "stop other work on the machine"
-    remedy += ", or use fewer --threads" if (result.threads or 1) > 1 else " (see `opbench doctor`)"
+    remedy = remedy_for_noise(result)
     if (ratio := result.median_us / result.best_us) > _MOST_MEDIAN_OVER_BEST:
         return f"unstable: its median is {ratio:,.1f}x its best time; {remedy}"
     shares = [
@@ -24,3 +23,8 @@ def instability(result: Result) -> str | None:
     if shares and (share := statistics.median(shares)) > _MOST_SHARE_WAITING:
         return f"unstable: it waited for a CPU {min(share, 1):.0%} of the time; {remedy}"
     return None
+
+
+def remedy_for_noise(result: Result) -> str:
+    more = ", or use fewer --threads" if (result.threads or 1) > 1 else " (see `opbench doctor`)"
+    return f"stop other work on the machine{more}"

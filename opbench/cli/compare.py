@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.argument("before", type=options.FILE)
 @click.argument("after", type=options.FILE, required=False)
 @options.verdict_options(COMPARE_THRESHOLD)
+@click.option("--memory-threshold", metavar="T", help="Also fail if peak memory grows by this.")
 @click.option("--force", is_flag=True, help="Compare even if the CPU, method or threads differ.")
 @click.option("--variants", metavar="A,B", help="Judge variant B against A, in one report or two.")
 @options.occurrence_option

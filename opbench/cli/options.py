@@ -169,7 +169,7 @@ policy_options = together(
         help="Time for confirming.  [default: 75 or twice the screening's, and more for suspects]",
     ),
     click.option(
-        "--memory-threshold", metavar="T", help="Also fail if peak memory grows by this, as in 10%."
+        "--memory-threshold", metavar="T", help="Also fail if memory grows by this, as in 10%."
     ),
     click.option("--allow-skips", is_flag=True, help="Head may skip what base measured."),
     click.option(

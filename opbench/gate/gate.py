@@ -3,16 +3,19 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
 from ..analysis.matching import settled_without_timing
 from ..analysis.minor_calls import Limits, harmless_ratios, mark_minor
 from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
+from ..analysis.why.across_rows import join_findings, note_changed_counts, with_a_fixed_cost
+from ..formats.views import reasons, verdicts
 from ..measure.environment import add_provenance
 from ..measure.listener import Listener
 from ..measure.options import as_request
+from ..measure.process import Failure
 from ..measure.pytests import fitted
 from ..measure.sampler import Crew, Sampler, case_in, crews_for
 from ..measure.schedule import Schedule
@@ -22,11 +25,12 @@ from ..report.environment import differences
 from ..report.model import Identified, Report, Result
 from ..suite.recorded.paths import models_among
 from ..suite.selection import Selection
+from ..worker.protocol import ListModules
+from .memory import MemoryJudge
 from .outputs import OutputJudge, notes_on, output_judge
-from .peaks import measure_peaks
 from .planning import plan_sides, require_no_leak, run_the_same_files
 from .policy import Policy
-from .probing import Prober
+from .probing import Prober, interpreter_ratio
 from .sides import Side
 from .trial import Trial
 from .variables import without_secrets
@@ -54,6 +58,8 @@ class Gate:
         self._notes: list[str] = []
         self._obstacles: list[str] = []
         self._harmless: Limits = {}
+        self._interpreter_ratio: float | None = None
+        self._modules: list[list[str]] = [[] for _ in sides]  # What each side's cases import.
 
     def measure(
         self, selection: Selection, is_wanted: Callable[[Identified], bool] | None = None
@@ -69,6 +75,8 @@ class Gate:
                     settings = self._settings
                     trials = [it for it in trials if is_wanted(it.jobs[0].identified(settings))]
                 self._take_pass(crews, trials, SCREENING, started, judge)
+                with suppress(Failure):
+                    self._modules = [crew[0].ask(ListModules()) for crew in crews]
             judge.confirm()
         for trial in trials:
             if not trial.is_timed_on_both_sides:
@@ -84,7 +92,7 @@ class Gate:
         if run_the_same_files(self._sides, self._headers):
             self._notes.append("both sides imported the same files, so no code was compared")
         if self._policy.memory_threshold is not None:
-            self._measure_peaks(self._policy.memory_threshold)
+            self._judge_memory(self._policy.memory_threshold)
         for header in self._headers:
             header.complete = True
 
@@ -100,6 +108,8 @@ class Gate:
             environments = [report.environment for report in reports]
             codebases = [side.codebase for side in self._sides]
             rows, trials = self.comparison(reports).rows, self.trials()
+            for row in with_a_fixed_cost(rows)[1:]:  # The first stands for them all.
+                del ratios[trials[row.identity]]
             minor = {trials[row.identity] for row in rows if row.is_minor} & ratios.keys()
             Prober(codebases, environments, self._settings).explain(ratios, minor, self._listener)
 
@@ -118,9 +128,12 @@ class Gate:
 
     def comparison(self, reports: list[Report]) -> Comparison:
         """A gate that did not finish gives the verdicts that it had reached."""
-        rows = [trial.row(self._rule.evidence(trial)) for trial in self._screened]
-        rows += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
-        mark_minor([row for row in rows if row], self._harmless, self._policy.threshold)
+        found = [trial.row(self._rule.evidence(trial)) for trial in self._screened]
+        found += [settled_without_timing(None, failure) for failure in self._import_failures[1]]
+        mark_minor(rows := [row for row in found if row], self._harmless, self._policy.threshold)
+        join_findings(rows, self._interpreter_ratio)
+        note_changed_counts(rows)
+        reasons.fill_in(rows)
         before, after = (
             Origin(label=side.label, environment=report.environment, results=report.results)
             for side, report in zip(self._sides, reports, strict=True)
@@ -136,8 +149,9 @@ class Gate:
             notes=self._notes + notes_on([it.outputs for it in self._screened if it.outputs]),
             shards=reports[1].shards,
             passes=self._passes,
+            interpreter_ratio=self._interpreter_ratio,
             obstacles=self._obstacles if reports[1].complete else ["the gate did not finish"],
-            rows=worst_first([row for row in rows if row]),
+            rows=worst_first(rows),
         )
 
     def trials(self) -> dict[tuple[Any, ...], Trial]:
@@ -152,19 +166,22 @@ class Gate:
             if identity in self._harmless:
                 self._rule.excuse(trial, self._harmless[identity])
 
-    def _fresh_crews(self) -> AbstractContextManager[list[Crew]]:
-        return crews_for([side.codebase for side in self._sides], self._settings, PAIRS_PER_PASS)
+    def _fresh_crews(self, size: int = PAIRS_PER_PASS) -> AbstractContextManager[list[Crew]]:
+        return crews_for([side.codebase for side in self._sides], self._settings, size)
 
-    def _measure_peaks(self, threshold: float) -> None:
+    def _judge_memory(self, threshold: float) -> None:
         trials = [trial for trial in self._screened if trial.is_timed_on_both_sides]
-        measure_peaks(trials, self._fresh_crews, threshold, self._listener)
-        if lacking := sum(trial.peaks is None for trial in trials):
-            text = f"the peak memory of {lacking:,} of {len(trials):,} cases could not be measured"
+        judge = MemoryJudge(lambda: self._fresh_crews(1), self._modules, threshold)
+        if lacking := len(judge.judge(trials, self._listener)):
+            text = f"the memory of {lacking:,} of {len(trials):,} cases could not be measured"
             is_obstacle = self._policy.strict or lacking == len(trials)
             (self._obstacles if is_obstacle else self._notes).append(text)
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         plans, slots = plan_sides(self._sides, crews, selection, self._listener)
+        if ratio := interpreter_ratio(crews):
+            self._interpreter_ratio = ratio
+            self._listener.warn(verdicts.on_interpreters(ratio))
         self._headers = [plan.header for plan in plans]
         self._notes += plans[1].header.notes
         self._import_failures = [plan.import_failures for plan in plans]
@@ -212,7 +229,9 @@ class Gate:
             list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key)
         )
         schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
-        for group in Sampler(crews, self._settings, schedule, self._listener).measure(cases):
+        for group in Sampler(crews, self._settings, schedule, self._listener).measure(
+            cases, with_peaks=not self._passes
+        ):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
                 require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)

@@ -21,10 +21,11 @@ from ..formats.baseline import (
     write_baseline,
 )
 from ..formats.cutting import shortened
+from ..formats.views import reasons
 from ..formats.writers.markdown import SUMMARY_BYTES
 from ..git import commit_of
 from ..measure.listener import Listener
-from ..report.comparison import Comparison, worst_first
+from ..report.comparison import Comparison, remark, worst_first
 from . import drift
 from .policy import Policy
 from .run_gate import GateFiles, GateOptions, run_gate
@@ -138,7 +139,8 @@ def _take_over(
         if (key := drift.key_of(row)) in drifts and row.ratio:
             drifts[key] = Drift(since=since, log_ratio=math.log(row.ratio))
             if "slower" in (row.verdict, row.doubt):
-                row.reason = f"in small steps since {since:.12}: {row.reason}"
+                row.remarks.insert(0, remark("small_steps", commit=since))
+                reasons.fill_in([row])
                 rows[key] = row
     tonight.rows = worst_first(list(rows.values()))
 

@@ -1,5 +1,7 @@
 """Calls each slower case again under the probes, within one allowance of time for them all."""
 
+import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -14,11 +16,12 @@ from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.machine import measuring_cpus
 from ..measure.process import Failure, Worker
+from ..measure.sampler import Crew
 from ..measure.settings import Settings
 from ..report.comparison import Cause
 from ..report.environment import Environment, versions_in
 from ..worker.clues import Clues, Instrument
-from ..worker.protocol import Probe
+from ..worker.protocol import Probe, TimeInterpreter
 from .revisiting import make_ready, revisiting
 from .trial import Trial
 
@@ -33,9 +36,10 @@ _PATIENCE_SECONDS, _PATIENCE_CALLS = 5, 20  # A probe that takes longer than bot
 # would give noise more chances to look like a cause.
 _FEW_ROUNDS, _MORE_ROUNDS, _MOST_ROUNDS = 3, 10, 20
 _SMALL_RATIO = 1.5  # Below this, a few rounds are too few.
+_INTERPRETER_TURNS, _LEAST_DIFFERENCE = 25, 0.05
 # The most telling come first, since long calls leave no time for all of them.
 _TIMED: tuple[Instrument, ...] = ("usage", "operators", "libraries", "onednn")
-_ONCE: tuple[Instrument, ...] = ("operands", "flushing", "allocations", "lines")
+_ONCE: tuple[Instrument, ...] = ("operands", "flushing", "allocations", "lines", "callers")
 
 
 class _HurriedWorker(Worker):
@@ -164,6 +168,19 @@ class Prober:
     def _cpu(self) -> int | None:
         counts = (count for worker in self._workers for count in worker.thread_variables.values())
         return self._cpus[0] if self._cpus and max(counts) == 1 else None
+
+
+def interpreter_ratio(crews: list[Crew]) -> float | None:
+    """How much longer plain Python takes on head, if the sides' interpreters differ in speed."""
+    if len({os.path.realpath(crew[0].codebase.python) for crew in crews}) == 1:
+        return None
+    request = TimeInterpreter()
+    try:
+        turns = [[crew[0].ask(request) for crew in crews] for _ in range(_INTERPRETER_TURNS)]
+    except Failure:
+        return None
+    base, head = map(min, zip(*turns, strict=True))
+    return round(head / base, 3) if abs(math.log(head / base)) > _LEAST_DIFFERENCE else None
 
 
 def _steps(witnesses: list[_Witness], ratio: float) -> Iterator[tuple[int, Instrument]]:

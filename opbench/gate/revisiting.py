@@ -17,7 +17,15 @@ def revisiting(job: Job, worker: Worker) -> Iterator[Job]:
         pytests.end(worker)
         worker.stop()
         worker.settings = replace(worker.settings, threads=job.case.threads)
-    yield replace(job, series=[], call_us=0)
+    try:
+        yield replace(job, series=[], call_us=0)
+    except Failure:
+        _release(worker)
+        raise
+    _release(worker)
+
+
+def _release(worker: Worker) -> None:
     pytests.abandon(worker)
     with suppress(Failure):
         if worker.is_running:

@@ -95,7 +95,8 @@ def _write_scripts(
 ) -> None:
     """A slower case that gets no script gets the command that gates it alone."""
     trials, minor = gate.trials(), 0
-    for row in (row for row in reproducer.comparison.rows if row.verdict == "slower"):
+    slower = (row for row in reproducer.comparison.rows if row.verdict == "slower")
+    for row in (row for row in slower if not row.same_cause_as):
         try:
             script = reproducer.write(row, trials[row.identity])
         except InputError as error:

@@ -1,17 +1,15 @@
 """One variant of one case in a gate: its samples from both sides, and its row."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
 from ..analysis.paired import ProcessPair, summarize_pair
-from ..analysis.peaks import fail_for_memory
 from ..analysis.sequential import EFFORT_FOR_RARE_CALLS, Evidence
 from ..measure.jobs import Job, Series
 from ..measure.sampler import Slot
 from ..measure.settings import Settings
-from ..report.comparison import Cause, Row
+from ..report.comparison import Cause, Judgement, Row, remark
 from ..report.model import Result
 from ..suite.case import Case
 from ..worker.protocol import Checked
@@ -28,8 +26,8 @@ class Trial:
     series: tuple[list[Series], list[Series]] = field(default_factory=lambda: ([], []))
     outputs: Checked | None = None  # It says how head's output compared with base's.
     why: list[Cause] = field(default_factory=list)
-    peaks: tuple[list[int], list[int]] | None = None  # They are base's and head's, in bytes.
-    has_peak_grown: bool = False
+    judgements: list[Judgement] = field(default_factory=list)  # Of all metrics but time.
+    other_causes: list[Cause] = field(default_factory=list)  # Of those metrics' regressions.
     _results: list[Result | None] | None = None
 
     @property
@@ -81,27 +79,24 @@ class Trial:
             row.doubt = "skipped" if is_skipped and not self.policy.allow_skips else None
             return row
         if evidence is None:
-            return row_for(base, head, "inconclusive", "the gate did not get to judge it")
+            return row_for(base, head, "inconclusive", [remark("not_reached")])
         differs = self.outputs and self.outputs["check"] == "failed"
         row = row_for(
             base,
             head,
             evidence.verdict,
-            f"{evidence.reason} ({evidence.pairs} process pairs)"
-            + ("; its output differs from base's" if differs else ""),
+            [*evidence.remarks, *([remark("output_may_differ")] if differs else [])],
             evidence.interval,
             before_us=evidence.before_us,
             after_us=evidence.before_us * evidence.interval.ratio,
             threshold=self.threshold,
             doubt="slower" if evidence.is_probably_slower else None,
-            why=self.why,
+            why=sorted(self.other_causes + self.why, key=lambda it: it.kind == "unknown"),
         )
         if head and head.has_warning("side_effects") and not self.policy.allow_different_output:
             row.doubt = row.doubt or "side_effects"
-        if self.peaks:
-            row.before_peak_bytes, row.after_peak_bytes = map(statistics.median_low, self.peaks)
-        if self.has_peak_grown:
-            fail_for_memory(row, self.policy.memory_threshold or 0)
+        for judgement in self.judgements:
+            row.add(judgement)
         return row
 
     def _settled(self) -> Row | None:
@@ -111,11 +106,8 @@ class Trial:
             return row
         is_different = self.outputs and self.outputs["check"] == "failed"
         if self.outputs and is_different and not self.policy.allow_different_output:
-            reason = (
-                "its output differs from base's (--allow-different-output accepts that): "
-                f"{self.outputs['reason']}"
-            )
-            return row_for(base, head, "failed", reason)
+            grounds = [remark("output_differs", text=self.outputs["reason"])]
+            return row_for(base, head, "failed", grounds)
         return None
 
     def _result(self, job: Job | None, series: list[Series]) -> Result | None:

@@ -21,7 +21,7 @@ from ..report.model import FAILURES, Identified, Report, Result
 
 CACHE_FILE = ".opbench-summaries.json"
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _SUFFIXES = (".json", ".json.gz")
 # pytest-benchmark numbers its saved runs, in a subfolder for each platform and interpreter.
 _SAVED_RUN = re.compile(r"\d{4,}_")
@@ -35,6 +35,7 @@ class Summary(BaseModel):
     environment: StoredEnvironment = {}
     series: list[int] = []  # indices of the cache's
     us: list[float | None] = []
+    peak_bytes: list[int | None] = []
     failures: dict[int, str] = {}
 
 
@@ -45,7 +46,8 @@ class Summaries(BaseModel):
 
     def is_sound(self) -> bool:
         return self.version == _CACHE_VERSION and all(
-            len(each.series) == len(each.us) and all(0 <= i < len(self.series) for i in each.series)
+            len(each.series) == len(each.us) == len(each.peak_bytes)
+            and all(0 <= i < len(self.series) for i in each.series)
             for each in self.files.values()
         )
 
@@ -125,6 +127,7 @@ def _summary_of(
         environment=environment,
         series=series,
         us=[result.best_us or None if result.status == "ok" else None for result in results],
+        peak_bytes=[result.peak_bytes for result in results],
         failures={
             index: f"{result.status}: {result.reason}"
             for index, result in zip(series, results, strict=True)

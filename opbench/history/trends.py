@@ -1,14 +1,17 @@
 """From the reports' summaries to each case's trend."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import pandas
 
-from ..analysis.changes import Found, find_changes_together
+from ..analysis.changes import Floats, Found, find_changes, find_changes_together
+from ..analysis.memory import LEAST_CHANGE
 from ..errors import InputError, import_extra, unknown
 from ..report.history import Change, History, Night, Trend
 from ..suite.case import params_key
@@ -68,6 +71,7 @@ def _frame_of(reports: list[Summary], described: list[dict[str, Any]]) -> pandas
             "night": [night for night, each in enumerate(reports) for _ in each.series],
             "series": [index for each in reports for index in each.series],
             "us": pandas.Series([us for each in reports for us in each.us], dtype=float),
+            "peak": pandas.Series([it for each in reports for it in each.peak_bytes], dtype=float),
         }
     )
     # Only another tool's results, whose threads are unknown, need their names to tell them apart.
@@ -86,6 +90,7 @@ def _trends_of(
 ) -> Iterator[Trend]:
     """Those of one machine."""
     times = frame.groupby(["trend", "night"])["us"].min().unstack()
+    peaks = frame.groupby(["trend", "night"])["peak"].min().unstack().to_numpy(float)
     latest = frame.groupby("trend")[["night", "series"]].last().to_numpy().tolist()
     rows, newest = times.to_numpy(float), int(frame["night"].max())
 
@@ -94,8 +99,8 @@ def _trends_of(
         days = [(nights[each].time or nights[each].file)[:10] for each in (night, newest)]
         return night == newest or (days[0] == days[1] and nights[night].time is not None)
 
-    for row, found, (night, series) in zip(
-        rows, find_changes_together(rows, threshold), latest, strict=True
+    for row, own_peaks, found, (night, series) in zip(
+        rows, peaks, find_changes_together(rows, threshold), latest, strict=True
     ):
         has = pandas.notna(row)
         own = times.columns.to_numpy(int)[has].tolist()
@@ -104,8 +109,23 @@ def _trends_of(
             nights=own,
             us=row[has].tolist(),
             changes=[_change_of(each, own, nights) for each in found],
+            peak_bytes=[None if math.isnan(it) else int(it) for it in own_peaks[has].tolist()],
+            memory_changes=list(_memory_changes(own_peaks[has], own, nights, threshold)),
             failure=reports[night].failures.get(series) if is_current(night) else None,
         )
+
+
+def _memory_changes(
+    peaks: Floats, own: list[int], nights: list[Night], threshold: float
+) -> Iterator[Change]:
+    has, least = pandas.notna(peaks), LEAST_CHANGE["peak_memory"]
+    if has.any() and peaks[has].max() - peaks[has].min() >= least:
+        for found in find_changes(peaks[has].clip(1), threshold):
+            change = _change_of(found, list(compress(own, has)), nights)
+            change.before_bytes, change.after_bytes = round(found.before_us), round(found.after_us)
+            change.before_us = change.after_us = None
+            if abs(change.after_bytes - change.before_bytes) >= least:
+                yield change
 
 
 def _change_of(found: Found, own: list[int], nights: list[Night]) -> Change:

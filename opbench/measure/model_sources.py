@@ -1,6 +1,5 @@
 """Makes cases of each file.py:function among the paths: the whole model, and its calls."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -18,8 +17,6 @@ from .codebase import CONTROLLER
 from .listener import Listener
 from .process import Failure, Worker
 from .recording import record_in, write_calls
-
-_LACKS_A_PACKAGE = re.compile(r"ModuleNotFoundError: No module named '(?!torch')(\w+)'")
 
 
 @dataclass
@@ -55,8 +52,9 @@ def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list
         except Failure as failure:
             place.catalogue.broken[str(model.file)] = failure.bad_input or failure.reason
             # Under one interpreter, a missing package is a fault of the code.
-            if (package := _LACKS_A_PACKAGE.match(failure.reason)) and len(pythons) > 1:
-                lacking.append((place, model, package[1]))
+            package = failure.missing_module or ""
+            if package.isidentifier() and package != "torch" and len(pythons) > 1:
+                lacking.append((place, model, package))
     first = recorded[0][2] if recorded else None
     if lacking and not first and sys.executable not in pythons:
         first = _calls_recorded_here(*lacking[0][:2])

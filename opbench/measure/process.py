@@ -37,11 +37,17 @@ class Failure(Exception):
     """A request that did not succeed, with the status and reason to put in its result."""
 
     def __init__(
-        self, status: Status, reason: str, detail: str = "", bad_input: str | None = None
+        self,
+        status: Status,
+        reason: str,
+        detail: str = "",
+        bad_input: str | None = None,
+        missing_module: str | None = None,
     ) -> None:
         super().__init__(reason)
         self.status, self.reason, self.detail = status, reason, detail
         self.bad_input = bad_input  # It is the bare message, if the worker raised an InputError.
+        self.missing_module = missing_module
 
 
 class Worker:
@@ -235,11 +241,29 @@ class Worker:
             raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
 
 
+def ask_together(
+    workers: Sequence[Worker], requests: Sequence[protocol.Request[Answer]], grace: float = 0
+) -> list[Answer]:
+    """For work that is not timed. A failure is raised only once all have answered."""
+    for worker, request in zip(workers, requests, strict=True):
+        worker.send(request)
+    answers, failures = [], []
+    for worker in workers:
+        try:
+            answers.append(worker.receive(grace))
+        except Failure as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]
+    return answers
+
+
 def answer_in(reply: protocol.Reply) -> Any:
     if "skip" in reply:
         raise Failure("skipped", reply["skip"])
     if "error" in reply:
-        raise Failure("error", reply["error"], reply["traceback"], reply["bad_input"])
+        facts = reply["traceback"], reply["bad_input"], reply["missing_module"]
+        raise Failure("error", reply["error"], *facts)
     return reply["ok"]
 
 

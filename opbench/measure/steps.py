@@ -43,7 +43,7 @@ def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
         why_unchecked = _get_expected(job, worker, no_reference)
         require(job, worker)  # The reference may have ended the process.
         is_in_gate = worker.codebase.root is not None
-        _prepare(job, worker, is_first=True, is_compared=is_in_gate or not why_unchecked)
+        prepare(job, worker, is_first=True, is_compared=is_in_gate or not why_unchecked)
         if is_in_gate:
             job.input_digests = worker.ask(protocol.DigestInputs())
         job.examined = found = worker.ask(protocol.Examine(not why_unchecked), grace_for(worker))
@@ -63,7 +63,7 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, is_prepared: bool) 
     with working_on(job, worker, keeps_prints=True):
         if not is_prepared:
             require(job, worker)
-            _prepare(job, worker)
+            prepare(job, worker)
         worker.jobs.add(job.number)
         least_calls = worker.settings.warmup_iterations or 0
         call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls))
@@ -73,7 +73,7 @@ def make_resident(job: Job, worker: Worker, cpu: int | None, is_prepared: bool) 
 def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:
     """Gives a resident job new inputs. The process is warm, so one unrecorded batch is enough."""
     with working_on(job, worker):
-        _prepare(job, worker)
+        prepare(job, worker)
         if (calls := job.series[0].calls) > 1:
             worker.ask(protocol.TakeSample(job.number, cpu, calls, lead_in=False))
 
@@ -119,7 +119,7 @@ def grace_for(worker: Worker) -> float:
     return IMPORT_GRACE + (0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
 
 
-def _prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool = False) -> None:
+def prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool = False) -> None:
     started, case = time.monotonic(), job.case.for_worker()
     request = protocol.Prepare(
         job.number, case, job.variant, is_first, is_compared, job.changed_inputs, job.restores

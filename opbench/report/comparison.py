@@ -2,7 +2,8 @@
 
 import statistics
 from collections import Counter
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from pydantic import Field, computed_field
 
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 Verdict = Literal["failed", "slower", "inconclusive", "missing", "same", "faster", "new"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
+TIME = "time"
+
 _MOST_DOUBTS_NAMED = 10
 _DOUBTS = {
-    "slower": ("is probably slower", "to settle it, run: {}"),
+    "slower": ("is probably slower", "to settle it, run:"),
     "skipped": ("is skipped by head alone", "--allow-skips accepts that"),
     "side_effects": ("leaves other values in an input", "--allow-different-output accepts that"),
 }
@@ -29,9 +32,39 @@ _DOUBTS = {
 class Cause(Record):
     """One difference between the sides that accounts for a slowdown."""
 
-    # It is "implementation", "operators", "memory", "threads", "values", "python" or "unknown".
-    kind: str
+    kind: str  # docs/formats.md lists them.
     text: str
+
+
+class Judgement(Record):
+    """The verdict on one metric. "slower" means that it grew, and "faster" that it shrank."""
+
+    metric: str
+    unit: str
+    before: int | float | None
+    after: int | float | None
+    verdict: Verdict
+    threshold: float | None = None
+    low: float | None = None  # These two bound the ratio, where the metric is noisy.
+    high: float | None = None
+
+
+class Remark(Record):
+    """One thing to say of a row. `views/reasons.py` has the words for each kind."""
+
+    kind: str
+    facts: dict[str, Any] = Field(default_factory=dict)
+
+
+def remark(kind: str, **facts: Any) -> Remark:
+    return Remark(kind=kind, facts=facts)
+
+
+class Doubt(NamedTuple):
+    """A reason why a comparison cannot pass."""
+
+    text: str
+    command: str = ""
 
 
 class Row(Identified):
@@ -41,17 +74,38 @@ class Row(Identified):
     low: float | None = None
     high: float | None = None
     threshold: float | None = None
-    verdict: Verdict
-    reason: str
-    host: str | None = None  # in a merged comparison
+    verdict: Verdict  # That of its time, unless another metric has regressed.
+    reason: str = ""  # Its remarks, in words.
+    host: str | None = None  # Set in a merged comparison.
     # What keeps a gate from passing, although the case is not slower.
     doubt: Literal["slower", "skipped", "side_effects"] | None = None
-    command: str | None = None  # It gates this case alone.
+    command: str | None = None  # The command that gates this case alone.
     why: list[Cause] = Field(default_factory=list)  # The likeliest comes first.
-    before_peak_bytes: int | None = None  # This and the next are set by --memory-threshold.
+    before_peak_bytes: int | None = None  # These three follow from the judgements.
     after_peak_bytes: int | None = None
-    is_memory_regression: bool = False  # Its verdict is "slower" even if its time is the same.
-    is_minor: bool = False  # This recorded call is too small a part of its model to fail a gate.
+    is_memory_regression: bool = False
+    is_minor: bool = False  # A recorded call that is too small a part of its model to fail a gate.
+    before_count: int | None = None  # How often base's model makes the call.
+    same_cause_as: str | None = None  # The name of the row that stands for this one's finding.
+    judgements: list[Judgement] = Field(default_factory=list)
+    remarks: list[Remark] = Field(default_factory=list)
+
+    @property
+    def regressions(self) -> list[Judgement]:
+        """The metrics other than time that have grown too much."""
+        return [it for it in self.judgements if it.metric != TIME and it.verdict == "slower"]
+
+    def has_remark(self, kind: str) -> bool:
+        return any(each.kind == kind for each in self.remarks)
+
+    def add(self, judgement: Judgement) -> None:
+        self.judgements.append(judgement)
+        if judgement.metric == "peak_memory":
+            peaks = (judgement.before, judgement.after)
+            self.before_peak_bytes, self.after_peak_bytes = (round(it or 0) for it in peaks)
+        if judgement in self.regressions and self.verdict != "failed":
+            self.verdict, self.doubt = "slower", None
+            self.is_memory_regression |= judgement.unit == "bytes"
 
 
 class Pass(Record):
@@ -85,6 +139,8 @@ class Comparison(Displayed, Record):
     obstacles: list[str] = Field(default_factory=list)  # each keeps it from passing
     shards: Shards | None = None
     passes: list[Pass] = Field(default_factory=list)
+    # The time of plain Python under head's interpreter over base's, if they differ in speed.
+    interpreter_ratio: float | None = None
     rows: list[Row]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -117,6 +173,9 @@ class Comparison(Displayed, Record):
         )
 
     def why_undecided(self) -> list[str]:
+        return [" ".join(filter(None, each)) for each in self.doubts()]
+
+    def doubts(self) -> list[Doubt]:
         counts, reasons = self.counts(), list(self.obstacles)
         # A shard may hold nothing to judge, although the suite does.
         is_whole = not self.shards or len(self.shards.numbers) == self.shards.of
@@ -125,26 +184,24 @@ class Comparison(Displayed, Record):
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
         elif self.strict and self.deciding_counts().keys() & {"inconclusive", "missing"}:
             reasons.append("--strict allows no inconclusive or missing case")
-        return reasons + _doubts(self.rows)
+        return [*map(Doubt, reasons), *_doubts(self.rows)]
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row per case and variant, worst first."""
         import pandas
 
-        from .rows import VERDICT_COLUMNS, verdict_rows
+        from .rows import verdict_columns, verdict_rows
 
-        return pandas.DataFrame(verdict_rows(self), columns=VERDICT_COLUMNS)
+        return pandas.DataFrame(verdict_rows(self), columns=verdict_columns(self))
 
 
-def _doubts(rows: list[Row]) -> list[str]:
-    sentences = []
+def _doubts(rows: list[Row]) -> Iterator[Doubt]:
     for doubt, (what, remedy) in _DOUBTS.items():
         own = [row for row in rows if row.doubt == doubt]
         for row in own[:_MOST_DOUBTS_NAMED]:
-            sentences.append(f"{row.name} [{row.variant}] {what}; {remedy.format(row.command)}")
+            yield Doubt(f"{row.name} [{row.variant}] {what}; {remedy}", row.command or "")
         if more := len(own[_MOST_DOUBTS_NAMED:]):
-            sentences.append(f"each of {more:,} more {what}")
-    return sentences
+            yield Doubt(f"each of {more:,} more {what}")
 
 
 def worst_first(rows: list[Row]) -> list[Row]:

@@ -19,8 +19,10 @@ class Night(Record):
 class Change(Record):
     kind: Literal["step", "drift"]
     ratio: float
-    before_us: float
-    after_us: float
+    before_us: float | None = None
+    after_us: float | None = None
+    before_bytes: int | None = None  # A change of peak memory has these two instead.
+    after_bytes: int | None = None
     # Indices of `nights`: the last at the old level and the first at the new one.
     last_before: int
     first_after: int
@@ -32,7 +34,13 @@ class Trend(Identified):
     nights: list[int]  # indices of the history's
     us: list[float]  # the best time of each
     changes: list[Change] = Field(default_factory=list)
+    peak_bytes: list[int | None] = Field(default_factory=list)  # For the same nights.
+    memory_changes: list[Change] = Field(default_factory=list)
     failure: str | None = None  # if it failed when it was last run
+
+    @property
+    def all_changes(self) -> list[Change]:
+        return sorted(self.changes + self.memory_changes, key=lambda it: it.first_after)
 
 
 class History(Record):
@@ -49,5 +57,5 @@ class History(Record):
 
     def changes(self) -> list[tuple[Trend, Change]]:
         """Slowdowns first, and the latest of them first."""
-        found = [(trend, change) for trend in self.trends for change in trend.changes]
+        found = [(trend, change) for trend in self.trends for change in trend.all_changes]
         return sorted(found, key=lambda it: (it[1].ratio < 1, -it[1].first_after, -it[1].ratio))

@@ -39,13 +39,12 @@ def total_us(result: Result) -> float | None:
 
 def added_us(row: Row) -> float | None:
     """The time that this call adds to the model. One that only one side makes counts in full."""
-    if not is_call(row):
+    is_timed = row.before_us is not None and row.after_us is not None
+    if not (is_call(row) and (is_timed or row.has_remark("absent"))):
         return None
-    if row.before_us is not None and row.after_us is not None:
-        return (row.count or 0) * (row.after_us - row.before_us)
-    if row.verdict in ("new", "missing") and row.reason.startswith("it is not in"):
-        return (row.count or 0) * ((row.after_us or 0) - (row.before_us or 0)) or None
-    return None
+    count = row.count or 0
+    added = count * (row.after_us or 0) - (row.before_count or count) * (row.before_us or 0)
+    return added if is_timed else added or None
 
 
 def recordings_in(results: Iterable[Result]) -> list[Recording]:

@@ -11,7 +11,7 @@ from .metrics import METRICS, Metric
 from .recorded import added_us, recordings_in, total_us
 
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
-    from .comparison import Comparison
+    from .comparison import Comparison, Row
     from .model import Report, Result
 
 IDENTITY = ["operator", "name", "params", "variant", "direction", "mode", "threads"]
@@ -31,13 +31,15 @@ COLUMNS = [
     *RECORDED,
     *("model_us", "total_us", "share_of_model"),
 ]
-VERDICT_COLUMNS = [
+_JUDGED = ("before", "after", "verdict")
+_VERDICT_COLUMNS = [
     *IDENTITY,
     *("before_us", "after_us", "ratio", "low", "high", "threshold", "verdict", "reason"),
     *("host", "doubt", "command"),
     *RECORDED,
     *("added_us", "is_minor", "why", "why_kinds"),
     *("before_peak_bytes", "after_peak_bytes", "is_memory_regression"),
+    *("before_count", "same_cause_as"),
 ]
 
 
@@ -73,9 +75,22 @@ def result_rows(report: Report) -> list[dict[str, Any]]:
     ]
 
 
+def further_metrics(rows: Iterable[Row]) -> list[str]:
+    """Those that were judged beside time, which is each row's first."""
+    return list(dict.fromkeys(each.metric for row in rows for each in row.judgements[1:]))
+
+
+def verdict_columns(comparison: Comparison) -> list[str]:
+    own = (f"{metric}_{part}" for metric in further_metrics(comparison.rows) for part in _JUDGED)
+    return [*_VERDICT_COLUMNS, *own]
+
+
 def verdict_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    empty = dict.fromkeys(verdict_columns(comparison))
     return [
-        vars(row)
+        empty
+        | vars(row)
+        | {f"{it.metric}_{part}": getattr(it, part) for it in row.judgements for part in _JUDGED}
         | {
             "added_us": added_us(row),
             "why": " ".join(cause.text for cause in row.why) or None,

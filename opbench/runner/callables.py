@@ -79,7 +79,11 @@ def _measured(benchmark: type[Benchmark], settings: Settings) -> Report:
     jobs = [Job(case, name) for name in case.variants]
     slots: list[Slot] = [(job,) for job in jobs]
     with closing(InProcessWorker(benchmark, operator.source, settings)) as worker:
-        list(Sampler([[worker]], settings, schedule, Listener()).measure(iter([slots])))
+        list(
+            Sampler([[worker]], settings, schedule, Listener()).measure(
+                iter([slots]), with_peaks=True
+            )
+        )
         add_provenance(environment := describe_machine(settings), worker)
     return Report(
         environment=environment,

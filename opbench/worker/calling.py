@@ -53,3 +53,9 @@ def _is_lazy(value: object) -> bool:
 def call_once(timed: Timed) -> object:
     with ready_to_call(timed):
         return output_of(timed, timed.call())
+
+
+def call_repeatedly(timed: Timed, calls: int) -> None:
+    for _ in range(calls):
+        with ready_to_call(timed):
+            timed.call()

@@ -3,10 +3,34 @@
 from typing import Literal, TypedDict
 
 Instrument = Literal[
-    "usage", "operators", "libraries", "onednn", "operands", "allocations", "lines", "flushing"
+    "usage",
+    "operators",
+    "libraries",
+    "onednn",
+    "operands",
+    "allocations",
+    "lines",
+    "flushing",
+    "callers",
 ]
 
 INTERPRETER = "Python"  # Among the libraries, it stands for the interpreter and its own modules.
+
+
+class Place(TypedDict):
+    """A line of the user's own code."""
+
+    file: str
+    line: int
+    code: str
+
+
+Tally = list[tuple[Place, int]]
+
+
+class MemoryLines(TypedDict):
+    bytes: dict[str, Tally]  # For each metric of memory, what each line allocated.
+    ran: list[Place]
 
 
 class Usage(TypedDict):
@@ -78,4 +102,5 @@ class Clues(TypedDict, total=False):
     operands: list[Operands]
     allocations: list[Allocations]
     lines: list[dict[str, int]]  # These count the lines that each Python function ran.
+    callers: list[Tally]  # The lines that were run at and below each of the user's.
     flushing: list[Flushing]

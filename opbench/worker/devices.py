@@ -103,6 +103,13 @@ def free_share() -> float:
     return min(shares)
 
 
+def allocated_bytes() -> int:
+    """What torch's tensors take up on the accelerators that have been started."""
+    modules = [getattr(sys.modules.get("torch"), kind, None) for kind in ACCELERATORS]
+    started = (it for it in modules if it and getattr(it, "is_initialized", bool)())
+    return sum(it.memory_allocated(index) for it in started for index in range(it.device_count()))
+
+
 def return_memory() -> None:
     for device in _used:
         with suppress(AttributeError):

@@ -9,12 +9,12 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, reduce
+from functools import reduce
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from .paths import is_environment
+from .paths import is_users
 
 State = dict[str, object]
 
@@ -140,7 +140,7 @@ class GlobalState:
         def watched(
             name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
         ) -> Any:
-            if not _is_users(str((globals or {}).get("__file__"))):
+            if not is_users(str((globals or {}).get("__file__"))):
                 return real_import(name, globals, locals, fromlist, level)
             before = self.capture()
             module = real_import(name, globals, locals, fromlist, level)
@@ -179,11 +179,6 @@ def _read(names: set[str]) -> State:
             with suppress(AttributeError, RuntimeError, TypeError):  # This torch may lack it.
                 found[name] = setting.read(sys.modules[setting.library])
     return found
-
-
-@cache
-def _is_users(file: str) -> bool:
-    return file.startswith("/") and not is_environment(file) and "-packages/" not in file
 
 
 class _ImportWatcher:

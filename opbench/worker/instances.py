@@ -10,7 +10,7 @@ from typing import Any
 from ..suite.annotations import arguments_for
 from ..suite.benchmark import Benchmark, Timed, variants_of
 from ..suite.case import CaseSpec
-from . import arrays, devices, facts, gradients, hygiene, memory
+from . import arrays, bandwidth, devices, facts, gradients, hygiene
 from .calling import output_of, ready_to_call, refuse_lazy
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
@@ -107,7 +107,7 @@ class Instances:
             mode = "eager"
         forward = partial(_made_by, instance, variant or "", mode, written.append)
         if variant is None:
-            timed = memory.streaming(instance)
+            timed = bandwidth.streaming(instance)
         elif case["direction"] == "forward":
             timed = forward()
         else:

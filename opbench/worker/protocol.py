@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 from ..suite.case import CaseSpec
 from ..suite.catalogue import ListedCases, OperatorSpec
-from .clues import Instrument
+from .clues import Instrument, MemoryLines
 
 VERSION = 5
 
@@ -53,6 +53,7 @@ class Reply(TypedDict, total=False):
     error: str
     traceback: str
     bad_input: str | None  # The message of an InputError.
+    missing_module: str | None
     is_fatal: bool  # The process cannot be used again.
 
 
@@ -127,6 +128,11 @@ class Reexamined(TypedDict):
     fault: str | None
     left_out: list[str]
     has_decayed: bool  # Its inputs have become denormal, zero or not finite.
+
+
+class Kept(TypedDict):
+    held: int  # Bytes, after setting up and a few calls.
+    growth: int  # Bytes for each call.
 
 
 class Sample(TypedDict):
@@ -292,6 +298,36 @@ class MeasurePeak(Request[int]):
 
 
 @dataclass
+class ListModules(Request[list[str]]):
+    """Asks for the installed modules that have been imported."""
+
+
+@dataclass
+class ImportModules(Request[None]):
+    """Imports now what a case would import later, so that this is not taken for its own cost."""
+
+    names: list[str]
+
+
+@dataclass
+class WatchMemory(Request[None]):
+    """Comes before a case is set up. A MeasurePeak or a Release ends it."""
+
+    by_line: bool
+
+
+@dataclass
+class MeasureKept(Request[Kept]):
+    job: int
+    seconds: float
+
+
+@dataclass
+class FindOwners(Request[MemoryLines]):
+    job: int
+
+
+@dataclass
 class Probe(Request[Any]):
     """Calls a job again under one instrument. `Clues` has the type of each one's answer."""
 
@@ -300,6 +336,11 @@ class Probe(Request[Any]):
     instrument: Instrument
     call_us: float
     seconds: float
+
+
+@dataclass
+class TimeInterpreter(Request[float]):
+    """Asks for the seconds that a fixed piece of plain Python takes."""
 
 
 @dataclass

@@ -1,12 +1,15 @@
 """Where a worker's code came from, and what chooses the kernels in it."""
 
 import functools
+import gc
+import importlib
 import json
 import os
 import platform
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import unquote, urlparse
 
 from .paths import is_environment, is_within
@@ -134,3 +137,17 @@ def _module_files() -> Iterator[tuple[str, str]]:
 
 
 _real_path = functools.cache(os.path.realpath)
+
+
+def installed_modules() -> list[str]:
+    """Those of torch and NumPy, which import much of themselves only when it is first used."""
+    return [name for name in list(sys.modules) if name.partition(".")[0] in ("torch", "numpy")]
+
+
+def import_modules(names: list[str]) -> None:
+    gc.disable()
+    for name in names:
+        with suppress(Exception):
+            importlib.import_module(name)
+    gc.enable()
+    gc.freeze()

@@ -71,6 +71,7 @@ def reply_to_error(error: BaseException) -> Reply:
         "error": _describe(error),
         "traceback": "".join(traceback.format_exception(error, limit=-20))[-4000:],
         "bad_input": _on_one_line(str(error)) if isinstance(error, InputError) else None,
+        "missing_module": error.name if isinstance(error, ModuleNotFoundError) else None,
         "is_fatal": devices.is_broken(),
     }
 

@@ -12,19 +12,20 @@ from ..errors import InputError
 from ..suite.benchmark import Timed
 from ..suite.filters import Filter
 from ..suite.sources import BUNDLED, PYTEST, pytest_choice
-from . import devices, facts, hygiene, memory, protocol
+from . import bandwidth, devices, facts, hygiene, protocol
 from .checks import exports, mutation
 from .checks.first_call import FirstCall
 from .checks.later_calls import LaterCalls
 from .checks.oracle import Oracle
 from .flops import flops_of
+from .footprint import Ledger, peak_bytes
 from .gradients import is_op_bench_test
 from .instances import Instances, Made
 from .loading import describe, file_of_class
-from .peak import peak_bytes
-from .provenance import provenance, user_files
+from .probes.owners import Owners
+from .provenance import import_modules, installed_modules, provenance, user_files
 from .restoring import Saved
-from .timing import DEVICE_WARM_UP_NS, WARM_UP_NS, Timer
+from .timing import DEVICE_WARM_UP_NS, WARM_UP_NS, Timer, time_plain_python
 
 if TYPE_CHECKING:
     from .pytests.plugin import Tests
@@ -49,6 +50,7 @@ class Session:
         self._oracle: Oracle | None = None
         self._first_call: FirstCall | None = None
         self._input_digests: dict[str, int | None] = {}
+        self._watch: Ledger | Owners | None = None
 
     def answer(self, request: protocol.Request[Any]) -> object:
         instances = self.instances
@@ -78,14 +80,31 @@ class Session:
                 exports.export(instances, request, self._mode)
             case protocol.JudgeExport():
                 return exports.judge_export(instances, request, self._mode)
+            case protocol.WatchMemory(by_line):
+                self._stop_watching()
+                self._watch = Owners() if by_line else Ledger()
+            case protocol.MeasureKept(job, seconds) if isinstance(self._watch, Ledger):
+                timed = self._ready(job, None).timer.timed
+                hygiene.seed_everything()  # Both sides then draw the same sizes.
+                return self._watch.kept_by(timed, seconds)
+            case protocol.FindOwners(job) if isinstance(self._watch, Owners):
+                return self._watch.lines_of(self._ready(job, None).timer.timed)
+            case protocol.ListModules():
+                return installed_modules()
+            case protocol.ImportModules(names):
+                import_modules(names)
             case protocol.MeasurePeak(job):
+                self._stop_watching()
                 ready = self._ready(job, None)
                 return peak_bytes(ready.timer.timed, ready.made.devices)
             case protocol.Probe():
                 return self._probe(request)
+            case protocol.TimeInterpreter():
+                return time_plain_python()
             case protocol.AskFreeDeviceShare():
                 return devices.free_share()
             case protocol.Release():
+                self._stop_watching()
                 self._jobs, self._oracle = {}, None
                 hygiene.return_memory()
                 devices.return_memory()
@@ -106,6 +125,11 @@ class Session:
             case protocol.ListUserFiles():
                 return user_files()
         return None
+
+    def _stop_watching(self) -> None:
+        watch, self._watch = self._watch, None
+        if watch:
+            watch.close()
 
     def _run_pytest(self, source: str) -> None:
         """It returns only when the tests are ended, and serves the other requests meanwhile."""
@@ -146,7 +170,7 @@ class Session:
         hygiene.unseed_everything()
         timed = _after(saved, made.timed) if request.restores else made.timed
         if self._sweep_bytes:
-            timed = memory.with_cold_caches(timed, self._sweep_bytes, made.devices)
+            timed = bandwidth.with_cold_caches(timed, self._sweep_bytes, made.devices)
         is_again, timer = (
             request.job in self._jobs,
             Timer(timed, devices.waiting_clock(made.devices)),
@@ -155,7 +179,7 @@ class Session:
         if is_again:  # Freed any sooner, the old arrays would give their place to the new ones.
             hygiene.return_memory()
         is_forward = case["direction"] == "forward"
-        traffic = memory.traffic_of(instance) if is_forward or is_theirs else None
+        traffic = bandwidth.traffic_of(instance) if is_forward or is_theirs else None
         gpu = {"gpu": devices.name_of(made.devices[0])} if made.devices else {}
         return {
             "inputs": inputs,

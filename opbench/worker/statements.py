@@ -10,6 +10,7 @@ from ..suite.benchmark import Benchmark
 from ..suite.case import GivenTolerance
 from ..suite.registry import register
 from .made_up import Checking, attribute_for, class_with_variants
+from .paths import SETUP_FILE, STATEMENT_FILE
 
 _IMPORTED_AS_NEEDED = {
     "torch": "torch",
@@ -20,7 +21,6 @@ _IMPORTED_AS_NEEDED = {
 }
 _REMEDY = "To accept it, give --rtol and --atol, or --no-check"
 _REMEDY_IN_A_GATE = "If that is close enough, give --rtol and --atol"
-_SETUP_FILE, _STATEMENT_FILE = "<setup>", "<statement>"
 
 
 def register_statements(
@@ -33,7 +33,7 @@ def register_statements(
 ) -> None:
     named = modules_named_in([setup, *statements.values()])
     modules = {name: importlib.import_module(module) for name, module in named.items()}
-    setup_code = compile(setup, _SETUP_FILE, "exec")
+    setup_code = compile(setup, SETUP_FILE, "exec")
 
     class Statements(Benchmark):
         __slots__ = ("_scope",)  # It is not one of the inputs, which are the other attributes.
@@ -73,7 +73,7 @@ def _is_input(name: str, value: object) -> bool:
 
 def _function_of(text: str, scope: dict[str, Any]) -> Callable[[], object]:
     """It returns the value of its last line. Every call starts from the setup's variables."""
-    body = ast.parse(text, _STATEMENT_FILE).body
+    body = ast.parse(text, STATEMENT_FILE).body
     match last := body[-1]:
         case ast.Expr(value):
             body[-1] = ast.copy_location(ast.Return(value), last)
@@ -84,5 +84,5 @@ def _function_of(text: str, scope: dict[str, Any]) -> Callable[[], object]:
     module = ast.parse(f"def statement({defaults}): pass")
     module.body[0].body = body  # type: ignore[attr-defined]
     defined: dict[str, Callable[[], object]] = {}
-    exec(compile(ast.fix_missing_locations(module), _STATEMENT_FILE, "exec"), scope, defined)
+    exec(compile(ast.fix_missing_locations(module), STATEMENT_FILE, "exec"), scope, defined)
     return defined["statement"]

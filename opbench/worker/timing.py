@@ -92,3 +92,15 @@ class Timer:
             # A thread that ends takes its share of a total with it.
             "metrics": {name: max(after[name] - before[name], 0) / made for name in after},
         }
+
+
+def time_plain_python() -> float:
+    """Calls, attributes and small containers, as in the Python around an operator."""
+
+    def pass_on(*args: int, **kwargs: int) -> object:
+        return types.SimpleNamespace(size=len(args), **kwargs).size
+
+    start = perf_counter_ns()
+    for number in range(10_000):
+        isinstance(pass_on(*[number, 1], dim=number % 3), int)
+    return (perf_counter_ns() - start) / 1e9

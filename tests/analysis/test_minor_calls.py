@@ -3,6 +3,7 @@
 import pytest
 
 from opbench.analysis.matching import row_for
+from opbench.analysis.memory import judge_memory
 from opbench.analysis.minor_calls import harmless_ratios, mark_minor
 from opbench.report.comparison import Comparison, Origin
 from opbench.report.model import Result
@@ -35,7 +36,7 @@ def test_a_call_fails_the_gate_once_it_adds_a_hundredth_to_the_model(count, rati
 
 def test_many_small_slowdowns_add_up():
     comparison = judged(*((call(f"op{i}", 1, 8), "slower", {"ratio": 2}) for i in range(10)))
-    assert comparison.exit_code == 1 and "together add 8%" in comparison.rows[1].reason
+    assert comparison.exit_code == 1 and "together add 8%" in repr(comparison)
 
 
 @pytest.mark.parametrize(("high", "code"), [(2, 0), (20, 4)])
@@ -46,7 +47,7 @@ def test_a_doubt_holds_the_gate_up_only_if_the_call_could_matter(high, code):
 
 def test_wrong_outputs_and_memory_are_never_minor():
     assert judged((call("view", 1, 1), "failed", {})).exit_code == 3
-    fields = {"ratio": 1, "is_memory_regression": True}
+    fields = {"ratio": 1, "judgements": [judge_memory("held_memory", [1], [2**20], 0.1)]}
     assert judged((call("view", 1, 1), "slower", fields)).exit_code == 1
 
 

@@ -9,6 +9,7 @@ import pytest
 from reports import result
 
 import opbench
+from opbench.analysis.memory import judge_memory
 from opbench.formats.writers import render
 from opbench.report.comparison import Cause
 
@@ -135,10 +136,9 @@ def test_a_minor_call_is_no_failure_in_junit(gated):
 def test_a_memory_regression_leads_with_the_memory(format_name):
     comparison = opbench.compare(report_of(result()), report_of(result()))
     (row,) = comparison.rows
-    row.verdict, row.is_memory_regression = "slower", True
-    row.before_peak_bytes, row.after_peak_bytes = 2**20, 2**22
+    row.add(judge_memory("peak_memory", [2**20], [2**22], 0.1))
     text = words_of(comparison, format_name)
-    assert "its peak memory grew from 1.0 MiB to 4.0 MiB; its time: as fast" in text
+    assert "peak memory grew from 1.00 MiB to 4.00 MiB, and 10% more is allowed; its time" in text
 
 
 def test_new_columns_come_last(gated):

@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from reports import result
 
 import opbench
+from opbench.analysis.memory import judge_memory
 from opbench.formats.writers import render
 from opbench.report.comparison import Cause
 
@@ -140,8 +141,7 @@ def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
     rows = {row.operator.split(".")[-2:][0]: row for row in comparison.rows}
     rows["mm"].why, rows["mm"].command = [Cause(kind="threads", text=HOSTILE)], HOSTILE
     rows["add"].is_minor = True
-    grown = {"before_peak_bytes": 2**20, "after_peak_bytes": 2**22, "verdict": "slower"}
-    vars(rows["relu"]).update(grown, is_memory_regression=True)
+    rows["relu"].add(judge_memory("peak_memory", [2**20], [2**22], 0.1))
     page = show(comparison)
     assert "1.4x slower" in page.inner_text("h1")
     found = {
@@ -150,7 +150,7 @@ def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
     }
     slowest, grew = found["Regressed (2)"]
     assert "called 50 times, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3
-    assert "peak memory grew from 1.0 MiB to 4.0 MiB" in grew
+    assert "peak memory grew from 1.00 MiB to 4.00 MiB" in grew
     for heading, name in (("Calls that came", "erf"), ("Calls that went", "gelu")):
         assert found[f"{heading} (1)"][0].startswith(f"aten.{name}")
     assert found["Slower, but minor (1)"][0].startswith("aten.add")

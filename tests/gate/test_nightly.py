@@ -66,10 +66,10 @@ def nights(git, commit, monkeypatch):
         rows, threshold = [], options.policy.threshold
         for name in options.selection.filter.operators or new:
             interval = Interval(*(new[name] / old[name] * edge for edge in (1, 0.98, 1.02)))
-            verdict, reason = verdict_of(interval, threshold)
+            verdict, _ = verdict_of(interval, threshold)
             verdict = "same" if verdict == "inconclusive" else verdict
             identity = {"operator": name, "name": name, "variant": "v", "threshold": threshold}
-            rows.append(Row(**identity, **interval._asdict(), verdict=verdict, reason=reason))
+            rows.append(Row(**identity, **interval._asdict(), verdict=verdict))
         rows = list(filter(is_wanted, rows))
         return api.Comparison(before={"label": "old"}, after={"label": "new"}, rows=rows)
 

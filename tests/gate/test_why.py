@@ -68,3 +68,26 @@ def test_peak_memory_fails_a_gate_only_if_it_grows_much_and_steadily():
     assert grown.after_peak_bytes - grown.before_peak_bytes == pytest.approx(2e5, abs=2000)
     assert [(row.verdict, row.why) for row in others] == [("same", [])] * 2
     assert all(row.after_peak_bytes for row in others)
+
+
+def test_leaks_and_held_memory_fail_a_gate_with_their_line_and_a_full_cache_does_not():
+    calls = {
+        "Leaks": "kept.append(numpy.ones(512))",
+        "Holds": "kept or kept.append(bytearray(2**20))",
+        "Caches": "recent.append(bytes(4096))",
+    }
+    for side in ("old", "new"):
+        classes = (
+            one_variant(
+                name, f"({call if side == 'new' else 0}, time.sleep(0.0002))[1]", "kept.clear()"
+            )
+            for name, call in calls.items()
+        )
+        start = "import collections, numpy\nkept, recent = [], collections.deque(maxlen=300)\n"
+        write_benchmark(f"{side}/b.py", start + "".join(classes))
+    options = parse_gate_options("old", "new", ("b.py",), "100%", memory_threshold="10%")
+    rows = {row.name: row for row in run_gate(options, GateFiles(), Listener()).rows}
+    grown = {name: [it.metric for it in row.regressions] for name, row in rows.items()}
+    assert grown == {"Leaks": ["memory_growth"], "Holds": ["held_memory"], "Caches": []}
+    assert rows["Leaks"].regressions[0].after == pytest.approx(4096, rel=0.1)
+    assert "b.py:11" in rows["Leaks"].why[0].text and "bytearray" in rows["Holds"].why[0].text

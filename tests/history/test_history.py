@@ -5,6 +5,7 @@ import pytest
 from commands import opbench, write
 from reports import result, write_report
 
+from opbench.formats.writers import render
 from opbench.history import summaries
 from opbench.history.trends import read_history
 
@@ -81,3 +82,15 @@ def test_a_removed_case_stops_failing_and_a_short_history_is_not_called_unchange
     assert opbench("history", "nights").stdout.endswith(
         "reports: too few to judge, which takes 6\n"
     )
+
+
+def test_it_follows_peak_memory_as_it_follows_time():
+    for night in range(12):
+        when = {"commit": f"{night:012}", "time": f"2026-02-{night + 1:02}T03:00:00+00:00"}
+        peaks = {"Grows": 2**20 * (1 + (night >= 6)), "Tiny": 100 * (1 + (night >= 6))}
+        write_report(f"n/{night}.json", [result(k, peak_bytes=v) for k, v in peaks.items()], **when)
+    history = read_history(Path("n"), 0.05, (), print)
+    ((trend, change),) = history.changes()
+    assert (trend.operator, trend.changes, change.after_bytes) == ("Grows", [], 2**21)
+    for form in ("table", "markdown", "html"):
+        assert "2.00x the peak memory" in " ".join(render(history, form).split())

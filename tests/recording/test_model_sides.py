@@ -19,7 +19,11 @@ from opbench.suite.recorded.cases import calls_listing
 from opbench.suite.recorded.reading import open_suite
 from opbench.suite.selection import Selection
 
-LACKING = Failure("error", "ModuleNotFoundError: No module named 'transformers' (model.py:1)")
+LACKING = Failure(
+    "error",
+    "ModuleNotFoundError: No module named 'transformers' (model.py:1)",
+    missing_module="transformers",
+)
 
 
 def plan(monkeypatch, base, head, pythons=("old", "new")):

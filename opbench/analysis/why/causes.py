@@ -11,7 +11,7 @@ from itertools import islice
 from ...report.comparison import Cause
 from ...worker.clues import INTERPRETER
 from . import findings
-from .findings import Finding, listed
+from .findings import Finding, calls_of, listed
 from .sides import Observed, Sides
 from .suspects import Suspect, other_differences, suspects_for
 
@@ -28,7 +28,7 @@ def causes_of(ratio: float, base: Observed, head: Observed) -> list[Cause]:
     """`ratio` is the slowdown that the gate measured. The likeliest cause comes first."""
     sides = Sides(base, head)
     if math.log(head.us / base.us) <= max(_LEAST_REPRODUCED * math.log(ratio), 0):
-        return unknown("the slowdown did not show in the fastest of the extra calls")
+        return _counts(sides) + unknown("the slowdown did not show in the fastest extra calls")
     chosen = _measured(sides)
     if _accounted(chosen) < _MOST * sides.added_us:
         chosen = sorted([*chosen, *islice(_placed(sides), 1)], key=lambda it: -it.us)
@@ -39,13 +39,21 @@ def causes_of(ratio: float, base: Observed, head: Observed) -> list[Cause]:
         Cause(kind=kind, text=f"It may or may not matter that {clause}.")
         for kind, clause in islice(other_differences(sides), 1)
     ]
-    return unknown("no difference accounts for most of the added time") + [*causes, *hints][:1]
+    rest = unknown("no difference accounts for most of the added time")
+    return (counts := _counts(sides)) + rest + ([] if counts else [*causes, *hints][:1])
+
+
+def _counts(sides: Sides) -> list[Cause]:
+    """A change in the number of calls is a fact, whatever its cost, so it is said first."""
+    changes = (it for at, it in enumerate(sides.all_changes) if not (at and it.after["callers"]))
+    more = (it for it in changes if it.after["calls"] > it.before["calls"])
+    return [Cause(kind="operators", text=f"Head makes {calls_of(it)}.") for it in islice(more, 1)]
 
 
 def needs_more_calls(ratio: float, base: Observed, head: Observed) -> bool:
     """More calls may find the cause, or give a profile that other programs did not disturb."""
     sides = Sides(base, head)
-    is_unknown = causes_of(ratio, base, head)[0].kind == "unknown"
+    is_unknown = any(each.kind == "unknown" for each in causes_of(ratio, base, head))
     return is_unknown or bool(sides.all_changes and not sides.changes)
 
 

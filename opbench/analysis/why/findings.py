@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...worker.clues import INTERPRETER
+from .places import most_added, shown
 from .profiles import Change
 from .sides import Sides
 
@@ -143,6 +144,9 @@ def python_time(sides: Sides) -> Finding | None:
         # A few more lines cannot be what takes the time: they only call something that does.
         for function, count in (new - old).most_common(1) if new.total() > old.total() + 20 else ():
             text += f"; it runs at least {count:,} more lines in {function}"
+            callers = [each for side in sides.both for each in side.clues.get("callers", [])]
+            if len(callers) == 2 and (place := most_added(*callers)):
+                text += f", from {shown(place)}"
     was, now = (side.facts.get("python") for side in sides.both)
     if was != now:
         text += f", perhaps because Python is {now} in head and {was} in base"

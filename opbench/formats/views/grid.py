@@ -23,6 +23,10 @@ def show_time(us: float | None) -> str:
     return f"{value:.{3 if value < 10 else 2 if value < 100 else 1}f} {unit}"
 
 
+def show_added(us: float | None) -> str:
+    return "-" if us is None else f"{'-' if us < 0 else '+'}{show_time(abs(us))}"
+
+
 def show_change(ratio: float | None) -> str:
     """Words a time over the time that it is compared with: "1.4x slower" or "1.4x faster"."""
     if not ratio:

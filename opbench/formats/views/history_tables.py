@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...report.history import History, Trend
 from . import trends
 from .blocks import Block, Column, Fold, Line, Note, Table, case_tables, ranked
-from .grid import counted, show_time
+from .grid import counted, show_bytes, show_time
 from .groups import by_operator
 
 _MOST_UNCHANGED = 30
@@ -14,6 +14,7 @@ _RANK_OF_LATER_FINDINGS, _RANK_OF_UNCHANGED = 3, 4
 _COLUMNS = [
     *map(Column, ("variant", "trend")),
     *(Column(heading, True) for heading in ("nights", "first", "last")),
+    Column("peak memory", True, is_spare=True),
     Column("latest change"),
 ]
 
@@ -35,7 +36,7 @@ def finding_notes(history: History) -> list[Note]:
 
 
 def _is_notable(trend: Trend) -> bool:
-    return bool(trend.failure or trend.changes)
+    return bool(trend.failure or trend.all_changes)
 
 
 def _tables(every: Sequence[Trend], is_wanted: Callable[[Trend], bool]) -> Iterator[Table]:
@@ -48,8 +49,10 @@ def _tables(every: Sequence[Trend], is_wanted: Callable[[Trend], bool]) -> Itera
 
 def _line(trend: Trend) -> Line:
     ends = [show_time(trend.us[index] if trend.us else None) for index in (0, -1)]
-    latest = trends.amount(trend.changes[-1]) if trend.changes else ""
+    latest = trends.amount(trend.all_changes[-1]) if trend.all_changes else ""
     cells = [trend.variant, trends.sparkline(trend.us), f"{len(trend.us):,}", *ends]
-    ranks = (1 if change.ratio > 1 else 2 for change in trend.changes)
+    peak = trend.peak_bytes[-1] if trend.peak_bytes else None
+    cells.append("" if peak is None else show_bytes(peak))
+    ranks = (1 if change.ratio > 1 else 2 for change in trend.all_changes)
     rank = 0 if trend.failure else min(ranks, default=_RANK_OF_UNCHANGED)
     return Line([*cells, "FAILING" if trend.failure else latest], rank=rank, item=trend)

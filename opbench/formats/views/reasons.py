@@ -1,22 +1,70 @@
 """What to say about one row of a comparison: its change, its reason and its causes."""
 
-import re
+from collections.abc import Iterable
+from typing import Any
 
-from ...report.comparison import Row
+from ...report.comparison import Judgement, Remark, Row, remark
 from .blocks import Note
-from .grid import show_bytes, show_change, show_interval
+from .grid import show_added, show_bytes, show_change, show_interval, show_time
 
-# A stored reason gives a bound on the change. The row's own numbers say more, so they replace it.
-_BOUNDS = (
-    r"at least \S+ (?:slower|as fast)|not \S+% slower|\S+x (?:slower|faster) (?=by the median)"
-)
-_BOUND = re.compile(rf"(?:^|[,:] |(?<=; )|its time is )(?:{_BOUNDS})")
-_PAIRS = re.compile(r" ?\((\d+ process pairs)\)")
-_ROUTINE = re.compile(
-    r"the threshold is \S+%|\d+ process pairs|it is not in the (earlier|later) results"
-)
-_UNSTABLE = re.compile(r"unstable: [^;]*; stop other work[^;]*")
+_WORDS = {
+    "text": "{text}",
+    "routine": "{text}",
+    "unstable": "{text}",
+    "regression": "{text}",
+    "slower": "at least {least:.1%} slower; the threshold is {threshold}",
+    "faster": "at least {least:.2f}x as fast",
+    "same": "not {threshold} slower",
+    "includes_threshold": "the interval includes {threshold} slower",
+    "probably_slower": "probably over {threshold} slower, but that is not yet beyond chance",
+    "too_noisy": "too noisy to rule out {threshold} slower",
+    "by_mean": "in the mean over all calls",
+    "typical": "the typical call is at {ratio:.3f}",
+    "pairs": "{count} process pairs",
+    "by_median": "{change} by the median",
+    "one_number": "one number a case, so the verdict rests on the {threshold} threshold alone",
+    "zero": "a time of zero has no ratio",
+    "one_process": "an interval needs times from two processes on each side",
+    "not_comparable": "not comparable, as {text}",
+    "namesakes": "several benchmarks have this name, and the other tool's file does not say which",
+    "not_reached": "the gate did not get to judge it",
+    "absent": "it is not in the {side} results",
+    "status": "{status}: {text}",
+    "status_as_before": "{status}: {text} (it was {earlier} before too)",
+    "failed_before": "it failed before: {text}",
+    "untimed_before": "it had no time before: {text}",
+    "inputs_differ": "the inputs differ: {text}",
+    "output_differs": (
+        "its output differs from base's (--allow-different-output accepts that): {text}"
+    ),
+    "output_may_differ": "its output differs from base's",
+    "no_longer_checked": "its output is no longer checked",
+    "ran": "{fact} {before} became {after}",
+    "count": "its count in the model went from {before:,} to {after:,}",
+    "calls": "it calls {operator} {after:,} times, not {before:,} ({added})",
+    "modes": "the modes are {before} and {after}, as far as the files say",
+    "small_calls": "small calls together add {share:.0%} to the model",
+    "small_steps": "in small steps since {commit:.12}",
+}
+# Beside a row's own ratio and interval, a bound on them says nothing more.
+_BESIDE_THE_NUMBERS = _WORDS | {
+    "slower": "the threshold is {threshold}",
+    "faster": "",
+    "same": "",
+    "by_median": "by the median",
+}
+_ROUTINE = {"routine", "slower", "pairs", "absent"}
+_HEADINGS = {"memory_growth": "memory kept by each call"}
 _MINOR = "too small a part of the model to fail the gate"
+
+
+def fill_in(rows: Iterable[Row]) -> None:
+    """Gives each row its `reason`, once nothing more will be added to it."""
+    for row in rows:
+        own = [_worded(each, _WORDS) for each in row.remarks if each.kind != "regression"]
+        if regressions := _regressions(row):
+            own[:1] = [f"its time is {text}" for text in own[:1]]
+        row.reason = "; ".join([*regressions, *own])
 
 
 def verdict_word(row: Row) -> str:
@@ -31,32 +79,54 @@ def explanation(row: Row) -> str:
     change = show_change(row.ratio) if row.ratio else ""
     if change and row.low and row.high:
         change += f" ({show_interval(row.low, row.high)})"
-    parts = [change, *_clauses(row), _MINOR if _is_excused(row) else ""]
-    if row.is_memory_regression:  # Its time may be the same, so that comes second.
-        memory = next((it for it in parts if "peak memory" in it), memory_change(row))
-        parts = [
-            memory,
-            change and f"its time: {change}",
-            *(it for it in parts[1:] if it != memory),
-        ]
-    return "; ".join(dict.fromkeys(filter(None, parts)))  # Both sides may give the same remedy.
+    if (regressions := _regressions(row)) and change:  # Its time may be the same.
+        change = f"its time: {change}"
+    clauses = map(_worded, _remarks_of(row))
+    return _joined([*regressions, change, *clauses, _MINOR if _is_excused(row) else ""])
 
 
 def remarks(row: Row) -> str:
-    """What the reason says beyond the verdict and the numbers. Most rows have nothing."""
-    text = "; ".join(clause for clause in _clauses(row) if not _ROUTINE.fullmatch(clause))
-    return "; ".join(dict.fromkeys(_UNSTABLE.sub("unstable", text).split("; ")))
+    """What there is to say beyond the verdict and the numbers. Most rows have nothing."""
+    unusual = (each for each in _remarks_of(row) if each.kind not in _ROUTINE)
+    clauses = ("unstable" if each.kind == "unstable" else _worded(each) for each in unusual)
+    return _joined([*_regressions(row), *clauses])
 
 
-def memory_change(row: Row) -> str:
-    before, after = row.before_peak_bytes, row.after_peak_bytes
-    if before is None or after is None:
-        return "its peak memory grew"
-    return f"its peak memory grew from {show_bytes(before)} to {show_bytes(after)}"
+def is_unremarkable(row: Row) -> bool:
+    return not any(_worded(it) for it in _remarks_of(row) if it.kind not in {*_ROUTINE, "unstable"})
+
+
+def heading_of(metric: str) -> str:
+    return _HEADINGS.get(metric, metric.replace("_", " "))
+
+
+def show_amount(amount: float | None, unit: str) -> str:
+    if amount is None:
+        return "unknown"
+    if unit == "bytes":
+        return show_bytes(round(amount))
+    if unit in ("us", "seconds"):
+        return show_time(amount * (1 if unit == "us" else 1e6))
+    return f"{amount:,.6g}" + ("" if unit == "count" else f" {unit}")
+
+
+def growth(judgement: Judgement) -> str:
+    amounts = (judgement.before or 0, judgement.after or 0)
+    before, after = (show_amount(each, judgement.unit) for each in amounts)
+    if judgement.unit == "bytes" and min(amounts) >= 100_000:
+        before, after = (f"{each / 2**20:,.2f} MiB" for each in amounts)
+    text = f"{heading_of(judgement.metric)} grew from {before} to {after}"
+    if amounts[1] <= amounts[0]:  # One that is new has taken the place of another.
+        text = f"it has new {heading_of(judgement.metric)}"
+    if judgement.low and judgement.high:
+        text += f" ({show_interval(judgement.low, judgement.high)})"
+    return text + (
+        f", and {_share(judgement.threshold)} more is allowed" if judgement.threshold else ""
+    )
 
 
 def why(row: Row) -> str:
-    """The causes of a slowdown, as in "Why: ...". It is empty if none were looked for."""
+    """The causes of a slowdown, as in "Why: ...". Empty if none were looked for."""
     sentences = [cause.text.strip().removesuffix(".") for cause in row.why if cause.text.strip()]
     return f"Why: {'. '.join(sentences)}." if sentences else ""
 
@@ -67,6 +137,8 @@ def notes_of(row: Row) -> list[Note]:
         return [Note(text)] if (text := remarks(row)) else []
     if row.is_minor and row.verdict == "inconclusive":
         return [Note(_MINOR)]
+    if row.same_cause_as:
+        return [Note(why(row))]  # All the rows of one finding then share one note.
     command = row.command if row.verdict == "slower" else None
     more = filter(None, [why(row), "To gate it alone:" if command else ""])
     return [Note(explanation(row), tuple(more), command or "")]
@@ -76,8 +148,31 @@ def _is_excused(row: Row) -> bool:
     return row.is_minor and row.verdict in ("slower", "inconclusive")
 
 
-def _clauses(row: Row) -> list[str]:
-    if not row.ratio:
-        return [row.reason]
-    text = _PAIRS.sub(r"; \1", _BOUND.sub("", row.reason))
-    return list(filter(None, text.split("; ")))
+def _regressions(row: Row) -> list[str]:
+    """An old file has them in words already."""
+    stored = [each.facts["text"] for each in row.remarks if each.kind == "regression"]
+    return stored or list(map(growth, row.regressions))
+
+
+def _remarks_of(row: Row) -> list[Remark]:
+    own = [each for each in row.remarks if each.kind != "regression"]
+    return own if row.remarks else [remark("text", text=row.reason)]
+
+
+def _worded(each: Remark, words: dict[str, str] = _BESIDE_THE_NUMBERS) -> str:
+    facts: dict[str, Any] = dict(each.facts)
+    try:
+        facts["threshold"] = _share(facts.get("threshold", 0))
+        facts["change"] = show_change(facts.get("ratio"))
+        facts["added"] = show_added(facts.get("us"))
+        return words[each.kind].format(**facts)
+    except (KeyError, TypeError, ValueError):  # A later release, or an editor, wrote it.
+        return " ".join(map(str, [each.kind, *each.facts.values()]))
+
+
+def _share(threshold: float) -> str:
+    return f"{threshold * 100:g}%"
+
+
+def _joined(clauses: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(filter(None, clauses)))

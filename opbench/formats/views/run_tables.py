@@ -1,10 +1,10 @@
 """A run's report, as a person reads it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ...analysis.stability import remedy_for_noise
 from ...report.metrics import METRICS
 from ...report.model import FAILURES, Report, Result
 from ...report.recorded import Recording, is_call, recordings_in, total_us
@@ -18,7 +18,6 @@ from .summary import metric_cell, remarks_on
 
 _BASELINE = "baseline"
 _MOST_UNSTABLE_NOTES = 3
-_INSTABILITY = re.compile(r"^unstable: [^;]*")
 _METRICS = [metric for metric in METRICS if metric.heading]
 _METRIC_COLUMNS = [Column(str(metric.heading), True) for metric in _METRICS]
 _TIME_COLUMNS = [Column("best", True), Column("median", True)]
@@ -88,10 +87,15 @@ def _tidied(table: Table) -> Table:
 
 def _with_one_note_on_noise(table: Table) -> Table:
     """On a busy machine, most rows would have a note that differs only in one figure."""
-    notes = {note for line in table.lines for note in line.notes if _INSTABILITY.match(note.text)}
-    if len(notes) <= _MOST_UNSTABLE_NOTES:
+    common = {
+        Note(warning.text): Note(f"its times are unstable; {remedy_for_noise(line.item)}")
+        for line in table.lines
+        if isinstance(line.item, Result)
+        for warning in line.item.warnings
+        if warning.kind == "unstable"
+    }
+    if len(common) <= _MOST_UNSTABLE_NOTES:
         return table
-    common = {note: Note(_INSTABILITY.sub("its times are unstable", note.text)) for note in notes}
     lines = [it._replace(notes=[common.get(own, own) for own in it.notes]) for it in table.lines]
     return replace(table, lines=lines)
 

@@ -4,7 +4,7 @@ import math
 import statistics
 
 from ...report.history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
-from .grid import counted, show_change, show_time
+from .grid import counted, show_bytes, show_change, show_factor, show_time
 from .groups import short_names
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -13,11 +13,12 @@ _LEAST_SPAN = 0.2  # or a flat series' noise would fill the bars' height
 
 
 def headline(history: History) -> str:
-    changes = [change for _, change in history.changes()]
+    changes = [change for trend in history.trends for change in trend.changes]
     counts = {
         "failing case": sum(bool(trend.failure) for trend in history.trends),
         "slowdown": sum(change.ratio > 1 for change in changes),
         "speed-up": sum(change.ratio < 1 for change in changes),
+        "memory change": sum(len(trend.memory_changes) for trend in history.trends),
     }
     tally = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
     scope = f"{counted(len(history.trends), 'trend')} over {counted(len(history.nights), 'report')}"
@@ -36,7 +37,7 @@ def findings(history: History) -> list[str]:
     """The failures, and then the changes. A name leaves out what its operator's cases share."""
     name_of = short_names(history.trends)
     changes = [
-        sentence(history, trend, change, f"{name_of(trend)} [{trend.variant}]")
+        f"{name_of(trend)} [{trend.variant}]: {sentence(history, trend, change)}"
         for trend, change in history.changes()
     ]
     return [*failures(history), *changes]
@@ -48,21 +49,24 @@ def failures(history: History) -> list[str]:
     return [f"{name_of(it)} [{it.variant}] is failing: {it.failure}" for it in failing]
 
 
-def sentence(history: History, trend: Trend, change: Change, name: str) -> str:
+def sentence(history: History, trend: Trend, change: Change) -> str:
     before, after = history.nights[change.last_before], history.nights[change.first_after]
     times = f"{show_time(change.before_us)} -> {show_time(change.after_us)}"
+    if change.after_bytes is not None:
+        times = f"{show_bytes(change.before_bytes or 0)} -> {show_bytes(change.after_bytes)}"
     commits = f"commits {change.commits}" if change.commits else "unknown commits"
     if change.commits and before.commit == after.commit:
         commits = f"both at commit {after.commit:.12}, so the environment changed"
     is_only_machine = history.trends[0].machine == history.trends[-1].machine == trend.machine
     machine = "" if is_only_machine else f", on {trend.machine}"
     return (
-        f"{name}: {amount(change)} ({times}) "
-        f"between {date(before)} and {date(after)}, {commits}{machine}"
+        f"{amount(change)} ({times}) between {date(before)} and {date(after)}, {commits}{machine}"
     )
 
 
 def amount(change: Change) -> str:
+    if change.after_bytes is not None:
+        return f"{change.kind}, {show_factor(change.ratio)} the peak memory"
     return f"{change.kind}, {show_change(change.ratio)}"
 
 

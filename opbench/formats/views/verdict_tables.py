@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 from ...report.comparison import VERDICTS, Comparison, Row, worst_first
 from ...report.recorded import added_us, is_call
+from ...report.rows import further_metrics
 from . import reasons, verdicts
 from .blocks import Block, Column, Fold, Line, Note, Table, case_tables, ranked
 from .calls import CALL_COLUMNS, CALL_KEYS, call_lines
-from .grid import counted, show_bytes, show_change, show_interval, show_time
+from .grid import counted, show_added, show_change, show_interval, show_time
 from .groups import ABSENT, by_operator, short_names
 
 MOST_UNCHANGED = 10  # A longer list of them is folded into a count.
@@ -16,8 +17,6 @@ _RANK_OF_LATER_NOTES, _RANK_OF_UNCHANGED = 1, 2
 _COLUMNS = [
     *(Column(heading, True) for heading in ("before", "after", "change")),
     Column("interval", True, is_spare=True),
-    Column("peak memory", True),
-    Column("verdict"),
 ]
 _CALL_TITLES = {"new": "Calls that came", "missing": "Calls that went"}
 
@@ -30,7 +29,8 @@ def comparison_blocks(comparison: Comparison, most_unchanged: int = MOST_UNCHANG
     trifles = [row for row in judged if row.is_minor and row.verdict == "inconclusive"]
     trifles = trifles if len(trifles) > MOST_UNCHANGED else []
     ids = set(map(id, folded + trifles))
-    blocks: list[Block] = [*model_notes(rows), *_tables(judged, lambda row: id(row) not in ids)]
+    blocks: list[Block] = [*map(Note, verdicts.interpreters(comparison)), *model_notes(rows)]
+    blocks += _tables(judged, lambda row: id(row) not in ids)
     if trifles:
         note = Note(
             f"Not shown: {len(trifles):,} undecided calls, each too small to fail the gate."
@@ -39,10 +39,8 @@ def comparison_blocks(comparison: Comparison, most_unchanged: int = MOST_UNCHANG
     if folded:
         blocks.append(Fold(f"{len(folded):,} same", _tables_of(folded, judged), _counts(folded)))
     # Why it cannot pass is ranked apart, so that no number of other notes can crowd that out.
-    obstacles = verdicts.obstacles(comparison)
-    known = set(obstacles)
-    others = [line for line in verdicts.details(comparison) if line not in known]
-    return [*blocks, *_ranked(others), *_ranked(obstacles)]
+    later = (map(Note, verdicts.circumstances(comparison)), verdicts.obstacles(comparison))
+    return [*blocks, *(note for notes in later for note in ranked(notes, _RANK_OF_LATER_NOTES))]
 
 
 def model_notes(rows: Sequence[Row]) -> list[Note]:
@@ -61,10 +59,17 @@ def model_notes(rows: Sequence[Row]) -> list[Note]:
 
 def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
     groups = by_operator(row for row in rows if not is_call(row))
-    columns = [Column("variant"), *_COLUMNS]
+    metrics = further_metrics(rows)
+    columns = [Column("variant"), *_figure_columns(metrics), Column("verdict")]
+
+    def line_of(row: Row) -> Line:
+        cells = [row.variant, *_figures(row, metrics), reasons.verdict_word(row)]
+        named = (f"{reasons.heading_of(metric)} {text}" for metric, text in _amounts(row).items())
+        return Line(cells, reasons.notes_of(row), _rank(row), details="; ".join(named), item=row)
+
     tables = [
         *_call_tables(list(filter(is_call, rows)), is_wanted),
-        *case_tables(groups, columns, lambda case: map(_case_line, case), is_wanted),
+        *case_tables(groups, columns, lambda case: map(line_of, case), is_wanted),
     ]
     return [table.without_empty_columns() for table in tables]
 
@@ -75,22 +80,20 @@ def _tables_of(chosen: Sequence[Row], rows: Sequence[Row]) -> list[Table]:
 
 
 def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
-    line_of = call_lines(calls)
+    line_of, metrics = call_lines(calls), further_metrics(calls)
     lines: dict[str, list[Line]] = {
         title: [] for title in ("Calls, by the time that they add", *_CALL_TITLES.values())
     }
     for row in sorted(filter(is_wanted, calls), key=_by_time_added):
-        added = added_us(row)
-        change = ABSENT if added is None else f"{'-' if added < 0 else '+'}{show_time(abs(added))}"
-        *numbers, verdict = _cells(row)
+        change = show_added(added_us(row))
         line = line_of(row)
-        cells = [*line.cells, *numbers, change, verdict]
+        cells = [*line.cells, *_figures(row, metrics), change, reasons.verdict_word(row)]
         # A call that one side skipped or could not time has neither come nor gone.
-        title = None if reasons.remarks(row) else _CALL_TITLES.get(row.verdict)
+        title = _CALL_TITLES.get(row.verdict) if row.has_remark("absent") else None
         line = line._replace(cells=cells, notes=reasons.notes_of(row), rank=_rank(row))
         lines[title or next(iter(lines))].append(line)
-    figures = [it._replace(is_spare=it.heading != "change") for it in _COLUMNS[:-1]]
-    columns = [*CALL_COLUMNS, *figures, Column("adds", True), _COLUMNS[-1]]
+    figures = [it._replace(is_spare=it.heading != "change") for it in _figure_columns(metrics)]
+    columns = [*CALL_COLUMNS, *figures, Column("adds", True), Column("verdict")]
     return [Table(title, columns, own, CALL_KEYS) for title, own in lines.items() if own]
 
 
@@ -99,18 +102,24 @@ def _by_time_added(row: Row) -> tuple[bool, float]:
     return row.verdict != "failed", added if row.verdict == "missing" else -added
 
 
-def _case_line(row: Row) -> Line:
-    return Line([row.variant, *_cells(row)], reasons.notes_of(row), _rank(row), item=row)
+def _figure_columns(metrics: list[str]) -> list[Column]:
+    return [*_COLUMNS, *(Column(reasons.heading_of(it), True, is_detail=True) for it in metrics)]
 
 
-def _cells(row: Row) -> list[str]:
-    peaks = (row.before_peak_bytes, row.after_peak_bytes)
+def _amounts(row: Row) -> dict[str, str]:
+    return {
+        it.metric: " -> ".join(reasons.show_amount(each, it.unit) for each in (it.before, it.after))
+        for it in row.judgements[1:]
+        if it.before or it.after
+    }
+
+
+def _figures(row: Row, metrics: list[str]) -> list[str]:
     return [
         *map(show_time, (row.before_us, row.after_us)),
         show_change(row.ratio),
         show_interval(row.low, row.high),
-        " -> ".join(show_bytes(peak) for peak in peaks if peak is not None) or ABSENT,
-        reasons.verdict_word(row),
+        *(_amounts(row).get(metric, ABSENT) for metric in metrics),
     ]
 
 
@@ -131,7 +140,8 @@ def _unchanged(rows: Sequence[Row], most_shown: int) -> list[Row]:
     return [
         row
         for row, remark in zip(same, remarks, strict=True)
-        if remark in ("", "unstable") or counts[remark] > MOST_UNCHANGED
+        if reasons.is_unremarkable(row)
+        or (counts[remark] > MOST_UNCHANGED and not row.has_remark("count"))
     ]
 
 
@@ -142,9 +152,3 @@ def _counts(folded: Sequence[Row]) -> list[Note]:
     more = tuple(f"{count:,} of them: {remark}" for remark, count in remarks.most_common())
     text = f"Not shown: {counted(len(folded), 'result')} judged the same{span}."
     return [Note(f"{text} `--format csv` lists every result.", more)]
-
-
-def _ranked(sentences: list[str]) -> list[Note]:
-    parts = (sentence.partition("to settle it, run: ") for sentence in sentences)
-    notes = (Note(text + joint.rstrip(), command=command) for text, joint, command in parts)
-    return ranked(notes, _RANK_OF_LATER_NOTES)

@@ -2,6 +2,7 @@
 
 from ... import exit_codes
 from ...report.comparison import VERDICTS, Comparison
+from .blocks import Note
 from .grid import show_change
 
 _OUTCOMES = {
@@ -34,11 +35,28 @@ def _undecided(comparison: Comparison) -> int:
 
 
 def details(comparison: Comparison) -> list[str]:
+    doubts = (f"{note.text} {note.command}".rstrip() for note in obstacles(comparison))
+    return [*interpreters(comparison), *circumstances(comparison), *doubts]
+
+
+def interpreters(comparison: Comparison) -> list[str]:
+    return [on_interpreters(ratio)] if (ratio := comparison.interpreter_ratio) else []
+
+
+def on_interpreters(ratio: float) -> str:
+    return (
+        f"The sides have different interpreters, and head's runs plain Python {show_change(ratio)}"
+        ", which shows in every short call. To compare only the packages, make both environments "
+        "from one interpreter: `python -m venv old && python -m venv new`."
+    )
+
+
+def circumstances(comparison: Comparison) -> list[str]:
     lines = [f"Before: {comparison.before.label}", f"After: {comparison.after.label}"]
     lines += differences(comparison)
     if mean := comparison.geometric_mean:
         lines.append(f"Geometric mean: {show_change(mean)} (for information only)")
-    return lines + notes(comparison) + obstacles(comparison)
+    return lines + notes(comparison)
 
 
 def differences(comparison: Comparison) -> list[str]:
@@ -50,5 +68,5 @@ def notes(comparison: Comparison) -> list[str]:
     return [f"Note: {note}" for note in comparison.notes]
 
 
-def obstacles(comparison: Comparison) -> list[str]:
-    return [f"Cannot pass: {reason}" for reason in comparison.why_undecided()]
+def obstacles(comparison: Comparison) -> list[Note]:
+    return [Note(f"Cannot pass: {it.text}", command=it.command) for it in comparison.doubts()]

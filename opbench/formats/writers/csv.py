@@ -4,13 +4,14 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from ...report.comparison import Comparison
 from ...report.history import History, Night
 from ...report.model import Report
 from ...report.profile import Profile
-from ...report.rows import COLUMNS, IDENTITY, RECORDED, VERDICT_COLUMNS, result_rows, verdict_rows
+from ...report.rows import COLUMNS, IDENTITY, RECORDED, result_rows, verdict_columns, verdict_rows
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -41,7 +42,8 @@ def write_history(history: History) -> str:
     def rows() -> Iterator[dict[str, Any]]:
         for trend in history.trends:
             changes = {each.first_after: each for each in trend.changes}
-            for night, us in zip(trend.nights, trend.us, strict=True):
+            of_memory = {each.first_after: each.ratio for each in trend.memory_changes}
+            for night, us, peak in zip_longest(trend.nights, trend.us, trend.peak_bytes):
                 change = vars(changes[night]) if night in changes else {}
                 found = {name: change.get(name) for name in ("ratio", "commits")}
                 yield (
@@ -49,9 +51,10 @@ def write_history(history: History) -> str:
                     | vars(history.nights[night])
                     | found
                     | {"best_us": us, "change": change.get("kind")}
+                    | {"peak_bytes": peak, "peak_ratio": of_memory.get(night)}
                 )
 
-    return write_rows([*columns, *RECORDED], rows())
+    return write_rows([*columns, *RECORDED, "peak_bytes", "peak_ratio"], rows())
 
 
 def _cell(value: Any) -> Any:
@@ -63,4 +66,4 @@ def _cell(value: Any) -> Any:
 
 
 def write_comparison(comparison: Comparison) -> str:
-    return write_rows(VERDICT_COLUMNS, verdict_rows(comparison))
+    return write_rows(verdict_columns(comparison), verdict_rows(comparison))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...formats.views.grid import show_change, show_interval, show_time
-from ...formats.views.reasons import memory_change
+from ...formats.views.reasons import growth
 from ...formats.writers.markdown import escape, grid
 from ...report.comparison import Comparison, Origin, Row
 from ...report.environment import versions_in
@@ -29,11 +29,14 @@ def bug_report(
     table = [[name, *(str(side.get(name) or "-") for side in facts)] for name in names]
     inputs = [f"- {escape(f'{name}: {it}')}" for name, it in row.params.items() if name != "id"]
     causes = [f"- {escape(cause.text)}" for cause in row.why]
+    alike = (it for it in comparison.rows if it.same_cause_as == row.name)
+    others = [f"- {escape(f'{it.name}: {show_change(it.ratio)}')}" for it in alike]
     files = f"The script reads real values from {', '.join(data)}, which must be beside it."
     parts = [
         f"# {escape(subject_of(row))} is {show_change(row.ratio)}",
         escape(" ".join(_summary(row))),
         "\n".join(inputs),
+        *(["## The same cause slows", "\n".join(others)] if others else []),
         *(["## Why", "\n".join(causes)] if causes else []),
         "## To reproduce",
         _fenced(script, "python"),
@@ -49,8 +52,7 @@ def _summary(row: Row) -> list[str]:
     sentences = [f"Timed in turns in fresh processes, {measured(row)}."]
     if row.low and row.high:
         sentences.append(f"The change is {show_interval(row.low, row.high)}.")
-    if row.is_memory_regression:
-        sentences.append(f"Also, {memory_change(row)}.")
+    sentences += [f"Also, {growth(each)}." for each in row.regressions]
     if row.count is not None:
         where = f", first in {row.module}" if row.module else ""
         times = "once" if row.count == 1 else f"{row.count:,} times"

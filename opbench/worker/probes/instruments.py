@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..clues import Instrument
 from .libraries import libraries
-from .lines import lines
+from .lines import callers, lines
 from .onednn import onednn
 from .operands import operands
 from .operators import allocations, operators
@@ -19,5 +19,6 @@ INSTRUMENTS: dict[Instrument, Callable[[Subject], object]] = {
     "operands": operands,
     "allocations": allocations,
     "lines": lines,
+    "callers": callers,
     "flushing": flushing,
 }

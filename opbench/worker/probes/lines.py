@@ -3,25 +3,41 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FrameType
-from typing import Any
+from types import FrameType
+from typing import Any, TypeVar
 
+from ..clues import Tally
+from ..paths import tally_of, users_line
 from .subject import Subject
 
 _MOST_LINES = 200_000  # Tracing is slow, so the rest of a longer call runs without it.
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
+Key = TypeVar("Key")
+
 
 def lines(subject: Subject) -> dict[str, int]:
-    counts: Counter[CodeType] = Counter()
+    named: Counter[str] = Counter()
+    for code, number in _counted(subject, lambda frame: frame.f_code).items():
+        if not code.co_filename.startswith(_OWN_FOLDER):
+            named[f"{code.co_name} ({os.path.basename(code.co_filename)})"] += number
+    return dict(named)
+
+
+def callers(subject: Subject) -> Tally:
+    return tally_of(_counted(subject, users_line))
+
+
+def _counted(subject: Subject, key_of: Callable[[FrameType], Key]) -> Counter[Key]:
+    counts: Counter[Key] = Counter()
     left = _MOST_LINES
 
     def count(frame: FrameType, event: str, _argument: object) -> Any:
         nonlocal left
         if event == "line":
-            counts[frame.f_code] += 1
+            counts[key_of(frame)] += 1
             if not (left := left - 1):
                 sys.settrace(None)
         return count
@@ -36,8 +52,4 @@ def lines(subject: Subject) -> dict[str, int]:
             sys.settrace(other)
 
     subject.call(tracing)
-    named: Counter[str] = Counter()
-    for code, number in counts.items():
-        if not code.co_filename.startswith(_OWN_FOLDER):
-            named[f"{code.co_name} ({os.path.basename(code.co_filename)})"] += number
-    return dict(named)
+    return counts

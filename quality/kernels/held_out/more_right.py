@@ -8,6 +8,10 @@ import torch.nn.functional as F
 # isort: split
 import opbench
 
+GROUP = 128
+FP8 = torch.float8_e4m3fn
+FP8_MAX = torch.finfo(FP8).max
+
 
 def attend(q, k, v, keep=None):
     scores = q.float() @ k.float().mT * q.shape[-1] ** -0.5
@@ -221,3 +225,38 @@ class BatchNormFoldedIntoWeights(opbench.Benchmark):
         weight, bias = self.w * gain[:, None, None, None], -self.mean * gain
 
         return lambda: F.conv2d(self.x, weight, bias, padding=1).relu_()
+
+
+@opbench.register
+class SiluMulBlockQuant(opbench.Benchmark):
+    """SiLU, gating and groupwise FP8 quantization, fused in float32. vllm-project/vllm#32996"""
+
+    def setup(self):
+        torch.manual_seed(0)
+        self.x = torch.randn(64, 2 * 2048).bfloat16()
+
+    @opbench.variant
+    def reference(self):
+        def call():
+            gate, up = self.x.chunk(2, dim=-1)
+            activation = torch.nn.functional.silu(gate) * up
+            groups = activation.float().unflatten(-1, (-1, GROUP))
+            scales = groups.abs().amax(-1, keepdim=True).clamp(min=1e-10) / FP8_MAX
+            codes = (groups / scales).clamp(-FP8_MAX, FP8_MAX).to(FP8)
+            return codes.flatten(-2), scales.squeeze(-1)
+
+        return call
+
+    @opbench.variant
+    def candidate(self):
+        def call():
+            # The activation stays in one float32 buffer and is never rounded to bfloat16.
+            gate, up = self.x.chunk(2, dim=-1)
+            groups = torch.nn.functional.silu(gate.float(), inplace=True).mul_(up)
+            groups = groups.unflatten(-1, (-1, GROUP))
+            largest = torch.maximum(groups.amax(-1), groups.amin(-1).neg_())
+            scales = largest.clamp_(min=1e-10).div_(FP8_MAX)
+            groups.mul_(scales.reciprocal().unsqueeze(-1)).clamp_(-FP8_MAX, FP8_MAX)
+            return groups.to(FP8).flatten(-2), scales
+
+        return call

@@ -44,11 +44,11 @@ def _banner(comparison: Comparison, rows: list[Row]) -> Banner:
     tone = _OUTCOMES.get(comparison.exit_code, "bad")
     tone = "unsure" if verdicts.is_undecided_in_part(comparison) else tone
     if not (models := model_notes(rows)):
-        return Banner(title, verdicts.headline(comparison), tone)
+        return Banner(title, verdicts.headline(comparison), tone, verdicts.interpreters(comparison))
     first, *others = models
     reason_and_causes = first.more[:-1] if first.command else first.more
     lines = [*reason_and_causes, *(note.text for note in others), verdicts.headline(comparison)]
-    return Banner(title, first.text, tone, lines, first.command)
+    return Banner(title, first.text, tone, verdicts.interpreters(comparison) + lines, first.command)
 
 
 def _tone(row: Row) -> Tone | None:
@@ -61,10 +61,13 @@ def _findings(comparison: Comparison, rows: list[Row], names: Names) -> list[Fin
         own = [it for it in rows if it.verdict == verdict and is_minor in (None, it.is_minor)]
         own = [it for it in (own[::-1] if verdict == "faster" else own) if not it.is_whole_model]
         if verdict in ("new", "missing"):
-            own = [it for it in own if is_call(it) and not reasons.remarks(it)]
+            own = [it for it in own if is_call(it) and it.has_remark("absent")]
         return [_finding(it, names) for it in sorted(own, key=lambda it: -abs(added_us(it) or 0))]
 
-    remarks = (verdicts.obstacles, verdicts.differences, verdicts.notes)
+    notes = [Finding("", it.text, command=it.command) for it in verdicts.obstacles(comparison)]
+    notes += [
+        Finding("", it) for it in verdicts.differences(comparison) + verdicts.notes(comparison)
+    ]
     return [
         Findings("Wrong or failed", "bad", of("failed")),
         Findings("Regressed", "bad", of("slower", is_minor=False)),
@@ -72,13 +75,8 @@ def _findings(comparison: Comparison, rows: list[Row], names: Names) -> list[Fin
         Findings("Calls that went", "unsure", of("missing")),
         Findings("Slower, but minor", "unsure", of("slower", is_minor=True)),
         Findings("Faster", "good", of("faster")),
-        Findings("Notes", "unsure", [_note(it) for of in remarks for it in of(comparison)]),
+        Findings("Notes", "unsure", notes),
     ]
-
-
-def _note(sentence: str) -> Finding:
-    text, joint, command = sentence.partition("to settle it, run: ")
-    return Finding("", text + joint, command=command)
 
 
 def _finding(row: Row, names: Names) -> Finding:
@@ -99,16 +97,13 @@ def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart)
 
     def describe(row: Row) -> Line:
         name = names.of_row(row)
-        remarks = reasons.remarks(row)
-        is_unsaid = row.is_memory_regression and "peak memory" not in remarks
-        memory = reasons.memory_change(row) if is_unsaid else ""
         return Line(
             [],
             name,
             row.name,
             row.verdict,
             _tone(row),
-            remarks=list(filter(None, [memory, remarks, reasons.why(row)])),
+            remarks=list(filter(None, [reasons.remarks(row), reasons.why(row)])),
             details=[reasons.explanation(row)] if row.ratio else [],
             command=row.command,
             link=name if name in samples.figures else None,

@@ -58,8 +58,7 @@ def _namer(history: History) -> Callable[[Trend], str]:
 
 
 def _story(history: History, trend: Trend, change: Change) -> str:
-    sentence = trends.sentence(history, trend, change, trend.name)
-    return sentence.removeprefix(f"{trend.name}: ").replace(" -> ", " → ", 1)
+    return trends.sentence(history, trend, change).replace(" -> ", " → ", 1)
 
 
 def _tone(change: Change) -> Tone:
@@ -69,8 +68,8 @@ def _tone(change: Change) -> Tone:
 def _verdict(trend: Trend) -> str:
     if trend.failure:
         return "failing"
-    if trend.changes:
-        return "slower" if trend.changes[-1].ratio > 1 else "faster"
+    if trend.all_changes:
+        return "slower" if trend.all_changes[-1].ratio > 1 else "faster"
     return "unchanged" if len(trend.us) >= NIGHTS_TO_JUDGE else "too short to judge"
 
 
@@ -109,5 +108,5 @@ def _figure(history: History, trend: Trend) -> Figure:
             {"start": it.last_before, "end": it.first_after, "tone": _tone(it)}
             for it in trend.changes
         ],
-        "notes": [_story(history, trend, change) for change in trend.changes],
+        "notes": [_story(history, trend, change) for change in trend.all_changes],
     }
