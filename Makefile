@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality memory-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality memory-quality compile-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -63,6 +63,9 @@ cause-quality: install
 
 memory-quality: install
 	$(BIN)/python -m quality.regressions memory memory_harmless
+
+compile-quality: install
+	$(BIN)/python -m quality.regressions compile compile_harmless $(ARGS)
 
 history-quality: install
 	$(BIN)/python -m quality.history $(ARGS)

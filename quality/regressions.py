@@ -33,7 +33,7 @@ def main() -> None:
     os.chdir(PLANTED)
     for name in parser.parse_args().files:
         file, is_memory = PLANTED / f"{name}.py", name.startswith("memory")
-        flag = ("memory_threshold", "10%") if is_memory else ("compile_threshold", "10000%")
+        flag = ("memory_threshold", "10%") if is_memory else ("compile_threshold", "1000%")
         rows = gated(file, *flag)
         failed = [row for row in rows if row.regressions]
         marks = {row.name: is_planted(file, row) for row in failed}

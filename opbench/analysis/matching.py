@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..report.comparison import TIME, Judgement, Remark, Row, Verdict, remark
 from ..report.model import FAILURES, Identified, Result
+from .compilations import compilation_differences
 from .intervals import Interval
 
 Pair = tuple[Result | None, Result | None]
@@ -135,6 +136,8 @@ def _remarks(before: Result | None, after: Result | None) -> Iterator[Remark]:
         yield remark("modes", before=before.mode, after=after.mode)
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
         yield remark("no_longer_checked")
+    if compiled := compilation_differences(before.compilation, after.compilation):
+        yield from compiled.remarks(before.compile_seconds, after.compile_seconds)
     for text, kind in {it.text: it.kind for it in before.warnings + after.warnings}.items():
         yield remark("unstable" if kind == "unstable" else "text", text=text)
     yield from (remark("text", text=text) for text in after.left_out)

@@ -112,8 +112,9 @@ def parse_gate_options(
     if base is None and not (base_env or head_env):
         raise InputError("give --base, or a setting to test with --base-env or --head-env")
     own = {field.name: given.pop(field.name) for field in fields(Policy) if field.name in given}
-    if own.get("memory_threshold") is not None:
-        own["memory_threshold"] = parse_threshold(own["memory_threshold"])
+    own |= {
+        k: parse_threshold(v) for k, v in own.items() if k.endswith("threshold") and v is not None
+    }
     selection, settings = split_options(paths, given)
     return GateOptions(
         base,

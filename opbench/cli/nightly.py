@@ -35,6 +35,7 @@ _NARROWING = (
     "no_build",
     "allow_different_output",
     "memory_threshold",
+    "compile_threshold",
 )
 
 

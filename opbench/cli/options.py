@@ -171,6 +171,11 @@ policy_options = together(
     click.option(
         "--memory-threshold", metavar="T", help="Also fail if memory grows by this, as in 10%."
     ),
+    click.option(
+        "--compile-threshold",
+        metavar="T",
+        help="Also fail on a new graph break or recompile, or if compiling takes this much longer.",
+    ),
     click.option("--allow-skips", is_flag=True, help="Head may skip what base measured."),
     click.option(
         "--allow-different-output", is_flag=True, help="Head's output may differ from base's."

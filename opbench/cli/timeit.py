@@ -15,7 +15,7 @@ from .gate import gate_and_print, parse_gate_options
 from .run import run_and_print
 
 _ONLY_FOR_A_GATE = (
-    *("head", "threshold", "memory_threshold", "strict", "budget"),
+    *("head", "threshold", "memory_threshold", "compile_threshold", "strict", "budget"),
     *("allow_skips", "allow_different_output", "no_build", "repro"),
 )
 _ONLY_FOR_A_RUN = ("processes", "rounds")

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
+from ..analysis.compilations import compilation_differences
 from ..analysis.matching import settled_without_timing
 from ..analysis.minor_calls import Limits, harmless_ratios, mark_minor
 from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
@@ -17,7 +18,7 @@ from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.process import Failure
 from ..measure.pytests import fitted
-from ..measure.sampler import Crew, Sampler, case_in, crews_for
+from ..measure.sampler import Crew, Sampler, Slot, case_in, crews_for
 from ..measure.schedule import Schedule
 from ..measure.settings import Settings
 from ..report.comparison import Comparison, Origin, Pass, worst_first
@@ -26,6 +27,7 @@ from ..report.model import Identified, Report, Result
 from ..suite.recorded.paths import models_among
 from ..suite.selection import Selection
 from ..worker.protocol import ListModules
+from .compile_time import time_compilation
 from .memory import MemoryJudge
 from .outputs import OutputJudge, notes_on, output_judge
 from .planning import plan_sides, require_no_leak, run_the_same_files
@@ -102,6 +104,7 @@ class Gate:
             trial: evidence.interval.ratio
             for trial in self._screened
             if (evidence := self._rule.evidence(trial)) and evidence.verdict == "slower"
+            if not (trial.compiled and trial.compiled.causes())
         }
         if ratios:
             reports = self.reports()
@@ -109,7 +112,7 @@ class Gate:
             codebases = [side.codebase for side in self._sides]
             rows, trials = self.comparison(reports).rows, self.trials()
             for row in with_a_fixed_cost(rows)[1:]:  # The first stands for them all.
-                del ratios[trials[row.identity]]
+                ratios.pop(trials[row.identity], None)
             minor = {trials[row.identity] for row in rows if row.is_minor} & ratios.keys()
             Prober(codebases, environments, self._settings).explain(ratios, minor, self._listener)
 
@@ -177,6 +180,24 @@ class Gate:
             is_obstacle = self._policy.strict or lacking == len(trials)
             (self._obstacles if is_obstacle else self._notes).append(text)
 
+    def _time_compilation(self, trial: Trial, crews: list[Crew]) -> None:
+        threshold = self._policy.compile_threshold
+        if threshold is not None and all(job.compilation for job in trial.jobs):
+            trial.judgements.append(time_compilation(trial.jobs, crews, threshold))
+
+    def _tell_counts(self, slot: Slot) -> None:
+        """They need no statistics, so nobody should wait for the timing."""
+        base, head = slot
+        is_alive = base and head and base.is_alive and head.is_alive
+        if (
+            base
+            and head
+            and is_alive
+            and (found := compilation_differences(base.compilation, head.compilation))
+        ):
+            said = reasons.worded(found.remarks(found.base.seconds, found.head.seconds))
+            self._listener.note(f"{head.case.name} [{head.variant}]: {said}")
+
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         plans, slots = plan_sides(self._sides, crews, selection, self._listener)
         if ratio := interpreter_ratio(crews):
@@ -211,6 +232,7 @@ class Gate:
                 if judge:
                     if trial.is_timed_on_both_sides:
                         judge.compare(trial, crews)
+                        self._time_compilation(trial, crews)
                     self._screened.append(trial)
                 if trial.is_timed_on_both_sides:
                     seconds = sum(job.seconds for job in trial.jobs)
@@ -229,9 +251,8 @@ class Gate:
             list(slots) for _, slots in itertools.groupby(trial_of, lambda it: case_in(it).key)
         )
         schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
-        for group in Sampler(crews, self._settings, schedule, self._listener).measure(
-            cases, with_peaks=not self._passes
-        ):
+        sampler = Sampler(crews, self._settings, schedule, self._listener, self._tell_counts)
+        for group in sampler.measure(cases, with_peaks=not self._passes):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
                 require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)

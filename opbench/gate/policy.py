@@ -16,6 +16,7 @@ class Policy:
     allow_different_output: bool = False
     no_build: bool = False
     memory_threshold: float | None = None
+    compile_threshold: float | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and not 0 <= self.budget < math.inf:

@@ -36,6 +36,6 @@ def _release(worker: Worker) -> None:
 def make_ready(job: Job, worker: Worker, cpu: int | None) -> None:
     """It also sets the job up again if a crash has taken the process."""
     if job.is_alive and job.number not in worker.jobs:
-        steps.make_resident(job, worker, cpu, is_prepared=False)
+        steps.make_resident(job, worker, cpu)
     if not job.is_alive:
         raise Failure(job.status, str(job.reason))

@@ -1,8 +1,9 @@
 """A whole gate: from the names of two sides to a comparison and its files."""
 
 import shlex
+import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..atomic import write_text
@@ -70,11 +71,18 @@ def run_gate(
     base = head if options.base is None else parse_side(options.base, "--base")
     specs = [base.given(options.base_env), head.given(options.head_env)]
     sides = prepare_sides(specs, options.selection, options.policy.no_build, listener)
+    # Neither side may warm the other's cache of compiled code, or find the user's.
+    caches = tempfile.TemporaryDirectory(prefix="opbench-", ignore_cleanup_errors=True)
+    sides = [
+        replace(side, codebase=replace(side.codebase, compile_cache=f"{caches.name}/{index}"))
+        for index, side in enumerate(sides)
+    ]
     gate = Gate(sides, options.settings, options.policy, listener)
     try:
         gate.measure(options.selection, is_wanted)
         gate.explain()
     finally:
+        caches.cleanup()
         comparison = gate.comparison(reports := gate.reports())
         for row in comparison.rows:
             row.command = _command_to_settle(options, row) if row.doubt == "slower" else None
@@ -128,6 +136,7 @@ def _command_to_settle(options: GateOptions, row: Row) -> str:
         "threads": row.threads if "threads" in flags else None,
         "threshold": _as_percentage(policy.threshold),
         "memory_threshold": _as_percentage(policy.memory_threshold),
+        "compile_threshold": _as_percentage(policy.compile_threshold),
         "budget": max(_SECONDS_TO_SETTLE, round(2 * (policy.budget or 0))),
         "no_build": policy.no_build,
         "allow_different_output": policy.allow_different_output,

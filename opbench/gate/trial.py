@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from ..analysis.compilations import Differences, compilation_differences
 from ..analysis.matching import row_for, settled_without_timing, was_attempted
 from ..analysis.paired import ProcessPair, summarize_pair
 from ..analysis.sequential import EFFORT_FOR_RARE_CALLS, Evidence
@@ -43,6 +44,14 @@ class Trial:
     @property
     def is_timed_on_both_sides(self) -> bool:
         return self._settled() is None
+
+    @property
+    def compiled(self) -> Differences | None:
+        """How the sides' use of torch.compile differs, if either uses it."""
+        base, head = self.results()
+        return (
+            compilation_differences(base.compilation, head.compilation) if base and head else None
+        )
 
     def plan_pass(self, is_screening: bool, hints_at_rare_calls: bool) -> None:
         """A rare slow call shows only over many calls, perhaps only of one instance."""
@@ -91,12 +100,20 @@ class Trial:
             after_us=evidence.before_us * evidence.interval.ratio,
             threshold=self.threshold,
             doubt="slower" if evidence.is_probably_slower else None,
-            why=sorted(self.other_causes + self.why, key=lambda it: it.kind == "unknown"),
         )
         if head and head.has_warning("side_effects") and not self.policy.allow_different_output:
             row.doubt = row.doubt or "side_effects"
-        for judgement in self.judgements:
+        compiled, causes = self.compiled, self.other_causes + self.why
+        is_judged = compiled and self.policy.compile_threshold is not None
+        for judgement in [
+            *(compiled.judgements() if compiled and is_judged else ()),
+            *self.judgements,
+        ]:
             row.add(judgement)
+        if compiled and row.verdict == "slower":
+            row.remarks = [each for each in row.remarks if each.kind != "compile_cause"]
+            causes = compiled.causes() + causes
+        row.why = sorted(causes, key=lambda it: it.kind == "unknown")
         return row
 
     def _settled(self) -> Row | None:

@@ -23,6 +23,7 @@ class Codebase:
     import_dirs: tuple[str, ...] = ()  # Their modules win over installed ones.
     foreign: tuple[str, ...] = ()  # Nothing may be imported from these trees.
     variables: tuple[tuple[str, str], ...] = ()  # They win over the controller's own.
+    compile_cache: str | None = None  # A folder in place of the user's cache of compiled code.
 
     def thread_variables(self, threads: int) -> dict[str, int]:
         """A side's own count for OpenMP, or else for MKL, takes the place of `threads`."""

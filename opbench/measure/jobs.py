@@ -6,8 +6,18 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..analysis.compilations import fallback_in
 from ..analysis.stability import instability
-from ..report.model import Caution, Check, Identified, ProcessSamples, Result, Status, own_method
+from ..report.model import (
+    Caution,
+    Check,
+    Compilation,
+    Identified,
+    ProcessSamples,
+    Result,
+    Status,
+    own_method,
+)
 from ..suite.case import Case
 from ..suite.catalogue import Recorded
 from ..worker import protocol
@@ -18,6 +28,7 @@ _UNPREPARED = protocol.Prepared(
     inputs={}, ran={}, bytes_moved=None, flops=None, compile_seconds=None, threads_wanted=None
 )
 
+_SPARE_CALLS = 5  # --use-compile makes some calls of its own before the first.
 _numbers = itertools.count()
 
 
@@ -56,6 +67,7 @@ class Job:
     check: Check = "unchecked"
     examined: protocol.Examined | None = None
     cautions: list[protocol.Caution] = field(default_factory=list)  # From its checks.
+    has_compiled_in_a_sample: bool = False
     is_reexamined: bool = False
     restores: bool = False  # The inputs that it changes are put back before each call.
     input_digests: dict[str, int | None] = field(default_factory=dict)
@@ -80,6 +92,19 @@ class Job:
     @property
     def changed_inputs(self) -> list[str]:
         return self.examined["changed"] if self.examined else []
+
+    @property
+    def compilation(self) -> Compilation | None:
+        found = self.examined and self.examined["compilation"]
+        return Compilation.model_validate(found) if found else None
+
+    @property
+    def calls_to_settle(self) -> int:
+        """After so many, it has compiled all that it was seen to."""
+        if not (found := self.compilation):
+            return 0
+        events = [*(found.breaks or []), *(found.recompiles or [])]
+        return _SPARE_CALLS + max((event.call for event in events), default=0)
 
     @property
     def is_on_device(self) -> bool:
@@ -113,6 +138,13 @@ class Job:
         prepared = self.prepared or _UNPREPARED
         is_compiled = prepared["compile_seconds"] is not None
         stays_eager = settings.mode != "eager" and bool(self.prepared) and not is_compiled
+        compilation = self.compilation
+        seconds = prepared["compile_seconds"] or (compilation.seconds if compilation else None)
+        # Under --use-compile, only code that Dynamo meets more than once can feel other cases.
+        is_alone = bool(
+            compilation
+            and (settings.mode == "eager" or compilation.breaks or compilation.recompiles)
+        )
         result = Result(
             **vars(self.identified(settings)),
             status=self.status,
@@ -129,8 +161,9 @@ class Job:
             ran=prepared["ran"],
             bytes_moved=prepared["bytes_moved"],
             flops=prepared["flops"],
-            compile_seconds=prepared["compile_seconds"],
-            method=own_method(self.restores, self.is_on_device, stays_eager),
+            compile_seconds=seconds,
+            compilation=compilation,
+            method=own_method(self.restores, self.is_on_device, stays_eager, is_alone),
             changed_inputs=self.changed_inputs,
             left_out=self.examined["left_out"] if self.examined else [],
         )
@@ -146,6 +179,11 @@ class Job:
         yield from (Caution(**each) for each in self.cautions)
         if text := instability(result):
             yield Caution(kind="unstable", text=text)
+        if result.compilation and (fallback := result.compilation.fallback):
+            yield Caution(kind="compile", text=f"it {fallback_in(fallback)}")
+        if self.has_compiled_in_a_sample:
+            text = "it compiled while it was timed; raise --warmup-iterations to leave that out"
+            yield Caution(kind="compile", text=text)
         if self.restores:
             yield Caution(
                 kind="inputs",

@@ -18,6 +18,11 @@ from .listener import Listener
 from .process import Failure, Worker
 from .recording import record_in, write_calls
 
+_COMPILED = (
+    "{} uses torch.compile, so it is timed only as a whole: its generated kernels are not calls "
+    "that can be replayed. `opbench record` gives the calls of its eager form"
+)
+
 
 @dataclass
 class Place:
@@ -43,7 +48,7 @@ def add_models(places: Sequence[Place], listener: Listener) -> list[str]:
 
 def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list[str]:
     pythons = {place.worker.codebase.python for place, _ in sides}
-    recorded: list[tuple[Place, ModelPath, Listing]] = []
+    recorded: list[tuple[Place, ModelPath, Listing | None]] = []
     lacking: list[tuple[Place, ModelPath, str]] = []
     for place, model in sides:
         listener.working_on(f"recording {model.name}")
@@ -55,15 +60,19 @@ def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list
             package = failure.missing_module or ""
             if package.isidentifier() and package != "torch" and len(pythons) > 1:
                 lacking.append((place, model, package))
+    if any(calls is None for _, _, calls in recorded):
+        for place, model, _ in recorded:
+            place.catalogue.listings.append(_whole(place, model))
+        return [_COMPILED.format(sides[0][1].name)]
     first = recorded[0][2] if recorded else None
     if lacking and not first and sys.executable not in pythons:
         first = _calls_recorded_here(*lacking[0][:2])
     if first is None:
         return []
     for place, model, calls in recorded:
-        backward, keep = place.selection.backward, place.selection.filter
-        whole = model_listing(model.name, model.source(backward), calls.file, backward, keep)
-        place.catalogue.listings += [*([] if lacking else [whole]), on_the_values_of(first, calls)]
+        assert calls
+        whole = [] if lacking else [_whole(place, model)]
+        place.catalogue.listings += [*whole, on_the_values_of(first, calls)]
     for place, model, _ in lacking:
         del place.catalogue.broken[str(model.file)]
         place.catalogue.listings.append(first)
@@ -74,11 +83,20 @@ def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list
     ]
 
 
-def _calls(worker: Worker, model: ModelPath, selection: Selection) -> Listing:
+def _whole(place: Place, model: ModelPath) -> Listing:
+    backward, file = place.selection.backward, str(model.file.resolve())
+    return model_listing(model.name, model.source(backward), file, backward, place.selection.filter)
+
+
+def _calls(worker: Worker, model: ModelPath, selection: Selection) -> Listing | None:
+    """None stands for a model that compiles."""
     from ..suite.recorded.reading import open_suite  # Its checks take a while to import.
 
     file = Path(tempfile.mkdtemp(dir=_scratch().name), CALLS_FILE)
-    write_calls(file, record_in(worker, model, selection.backward, file))
+    recording, is_compiled = record_in(worker, model, selection.backward, file)
+    if is_compiled:
+        return None
+    write_calls(file, recording)
     home = str(model.file.resolve())
     return calls_listing(open_suite(file), home, [home], selection.filter, None)
 

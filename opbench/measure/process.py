@@ -28,6 +28,7 @@ IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold 
 
 _LAUNCHER = Path(protocol.__file__).with_name("launch.py")
 _IN_WORKER = "OPBENCH_WORKER"
+_COMPILE_CACHES = ("OPBENCH_COMPILE_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 _WATCH_INTERVAL_MS = 50
 _SHARE_FOR_WEIGHING = 0.01
 _OUTPUT_KEPT = 4000
@@ -64,6 +65,7 @@ class Worker:
         # What the current process has been given; lost with it.
         self.sources: set[str] = set()
         self.jobs: set[int] = set()
+        self.prepared: set[int] = set()  # Set up, but not yet warmed up.
         self.expected: object = None
         self.test: str | None = None  # This pytest test is paused in its call of the fixture.
 
@@ -156,7 +158,8 @@ class Worker:
         process.wait()
         for descriptor in (self._requests, self._replies, self._prints):
             os.close(descriptor)
-        self.sources, self.jobs, self.expected, self.test = set(), set(), None, None
+        self.sources, self.jobs, self.prepared = set(), set(), set()
+        self.expected, self.test = None, None
 
     def _start(self) -> None:
         if _IN_WORKER in os.environ:  # or a script among the benchmarks would start itself forever
@@ -174,6 +177,8 @@ class Worker:
             **self.duties(),
         }
         own = {name: str(count) for name, count in self.thread_variables.items()}
+        if folder := self.codebase.compile_cache:
+            own |= dict.fromkeys(_COMPILE_CACHES, folder)
         own.update(self.codebase.variables)
         try:
             self._process = subprocess.Popen(

@@ -30,8 +30,11 @@ def whole_model_case(model: ModelPath, backward: bool) -> Case:
 
 def record_in(
     worker: Worker, model: ModelPath, backward: bool, file: Path, all_values: bool = False
-) -> "Recording":
-    """The worker writes the values beside `file`. A model that fails raises `Failure`."""
+) -> tuple["Recording", bool]:
+    """Also returns whether the model compiles. The calls are then those of its eager form.
+
+    The worker writes the values beside `file`. A model that fails raises `Failure`.
+    """
     case = whole_model_case(model, backward)
     arguments = {
         "values_file": str(file.with_suffix(VALUES_SUFFIX).resolve()),
@@ -55,7 +58,7 @@ def record_in(
         "threads": worker.settings.threads,
         "cpu": machine_facts()["cpu"],
         "calls": found["calls"],
-    }
+    }, found["is_compiled"]
 
 
 def write_calls(file: Path, recording: "Recording") -> None:

@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
@@ -45,8 +45,14 @@ class Sampler:
     """With several sides, the workers at one index in each crew take their turns back to back."""
 
     def __init__(
-        self, crews: list[Crew], settings: Settings, schedule: Schedule, listener: Listener
+        self,
+        crews: list[Crew],
+        settings: Settings,
+        schedule: Schedule,
+        listener: Listener,
+        on_examined: Callable[[Slot], None] = lambda _: None,
     ) -> None:
+        self._on_examined = on_examined
         self._crews, self._settings = crews, settings
         self._schedule, self._listener = schedule, listener
         self._workers = [worker for crew in crews for worker in crew]
@@ -91,7 +97,11 @@ class Sampler:
             grown = max(w.memory() - was for w, was in zip(self._workers, before, strict=True))
             is_full = grown >= self._settings.group_memory * MIB or len(group) >= 1000
             is_long = self._seconds(group) >= self._schedule.longest_group
-            if is_full or is_long or case.operator.is_test or self._is_device_full(slots):
+            # Dynamo is reset between groups, so that one case's compilation changes no other's.
+            is_alone = case.operator.is_test or any(
+                job.compilation for it in slots for job in _alive(it)
+            )
+            if is_full or is_long or is_alone or self._is_device_full(slots):
                 break
         return group
 
@@ -115,18 +125,21 @@ class Sampler:
                     yield index, job, crew[index]
 
     def _make_resident(self, slots: list[Slot]) -> None:
+        """All are examined first, since that may discard the compiled code of the others."""
         for slot in slots:
-            new = [
-                (job, worker)
-                for index, job, worker in self._turns(slot)
-                if index == 0 and job.variant is not None and job.examined is None
-            ]
-            prepared = [it for it in new if steps.examine(*it, self._no_reference)]
+            turns = ((job, worker) for index, job, worker in self._turns(slot) if index == 0)
+            if new := [it for it in turns if it[0].variant is not None and not it[0].examined]:
+                for job, worker in new:
+                    steps.examine(job, worker, self._no_reference)
+                self._on_examined(slot)
+        for slot in slots:
             if any(job.restores for job in _alive(slot)):
                 self._restore_inputs(slot)
+            if any(job.compilation for job in _alive(slot)):
+                steps.prepare_together([(job, worker) for _, job, worker in self._turns(slot)])
             for _, job, worker in self._turns(slot):
                 if job.number not in worker.jobs:
-                    steps.make_resident(job, worker, self._cpus[0], (job, worker) in prepared)
+                    steps.make_resident(job, worker, self._cpus[0])
 
     def _restore_inputs(self, slot: Slot) -> None:
         """Both sides of a gate must be timed on the same input."""
@@ -200,6 +213,8 @@ class Sampler:
             batch = self._schedule.batch_for(slowest if is_alike else job.call_us)
             job.series = [Series(*batch) for _ in self._crews[0]]
         samples = math.floor(self._schedule.samples(slowest) * max(stretch, jobs[0].effort))
+        if any(job.compilation for job in jobs):  # Another instance might count as a recompile.
+            return samples, 1
         set_up_seconds = max(job.set_up_seconds for job in jobs)
         return samples, self._schedule.set_ups(samples, slowest, set_up_seconds, jobs[0].lifetime)
 
@@ -214,7 +229,9 @@ class Sampler:
                 continue
             series = job.series[index]
             with steps.working_on(job, worker):
-                series.add(worker.ask(TakeSample(job.number, cpu, series.calls, series.lead_in)))
+                sample = worker.ask(TakeSample(job.number, cpu, series.calls, series.lead_in))
+                series.add(sample)
+                job.has_compiled_in_a_sample |= sample["has_compiled"]
 
     def _release(self, worker: Worker) -> None:
         try:

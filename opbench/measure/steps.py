@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ..worker import protocol
 from . import pytests
 from .jobs import Job
-from .process import IMPORT_GRACE, Failure, Worker
+from .process import IMPORT_GRACE, Failure, Worker, ask_together
 
 _AFTERMATH_SECONDS = 0.002  # Setting up again also frees the old inputs, and runs one batch.
-_COMPILE_GRACE = 300.0  # These seconds come on top of --timeout.
+COMPILE_GRACE = 300.0  # These seconds come on top of --timeout.
 
 NoReference = dict[Hashable, str]  # It remembers, by case, why a reference gave no output.
 
@@ -36,8 +36,8 @@ def require(job: Job, worker: Worker) -> None:
         worker.require(job.case.operator.source)
 
 
-def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
-    """Sets a new job up and looks into its first call. Returns whether it is ready to warm up."""
+def examine(job: Job, worker: Worker, no_reference: NoReference) -> None:
+    """Sets a new job up and looks into its first call."""
     with working_on(job, worker, keeps_prints=True):
         require(job, worker)
         why_unchecked = _get_expected(job, worker, no_reference)
@@ -55,18 +55,20 @@ def examine(job: Job, worker: Worker, no_reference: NoReference) -> bool:
             job.reason = f"the reference does not repeat itself: {job.reason}"
         if job.check == "failed":
             raise Failure("wrong", str(job.reason))
-        return not found["is_spoiled"]
-    return False
+        if not found["is_spoiled"]:
+            worker.prepared.add(job.number)
 
 
-def make_resident(job: Job, worker: Worker, cpu: int | None, is_prepared: bool) -> None:
+def make_resident(job: Job, worker: Worker, cpu: int | None) -> None:
     with working_on(job, worker, keeps_prints=True):
-        if not is_prepared:
+        if job.number not in worker.prepared:
             require(job, worker)
             prepare(job, worker)
         worker.jobs.add(job.number)
-        least_calls = worker.settings.warmup_iterations or 0
-        call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls))
+        worker.prepared.discard(job.number)
+        least_calls = max(worker.settings.warmup_iterations or 0, job.calls_to_settle)
+        grace = COMPILE_GRACE if job.compilation else 0
+        call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls), grace)
         job.call_us = min(job.call_us or call_us, call_us)
 
 
@@ -116,19 +118,44 @@ def trusted_variant(job: Job, worker: Worker) -> str | None:
 
 def grace_for(worker: Worker) -> float:
     """The seconds beyond --timeout for a check, which may import, set up and compile again."""
-    return IMPORT_GRACE + (0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
+    return IMPORT_GRACE + (0 if worker.settings.mode == "eager" else COMPILE_GRACE)
 
 
 def prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool = False) -> None:
-    started, case = time.monotonic(), job.case.for_worker()
-    request = protocol.Prepare(
-        job.number, case, job.variant, is_first, is_compared, job.changed_inputs, job.restores
+    started = time.monotonic()
+    prepared = worker.ask(
+        _request_to_prepare(job, is_first, is_compared), _grace_to_prepare(job, worker)
     )
-    prepared = worker.ask(request, 0 if worker.settings.mode == "eager" else _COMPILE_GRACE)
     if job.prepared:  # Only the first compilation is whole: later ones find its work in a cache.
         prepared["compile_seconds"] = job.prepared["compile_seconds"]
     job.prepared = prepared
     job.set_up_seconds = min(job.set_up_seconds, time.monotonic() - started + _AFTERMATH_SECONDS)
+
+
+def prepare_together(turns: list[tuple[Job, Worker]]) -> None:
+    """Compiling takes long, and nothing is timed meanwhile. Failures show up later."""
+    lacking = [(job, it) for job, it in turns if job.number not in it.jobs | it.prepared]
+    with suppress(Failure):
+        for job, worker in lacking:
+            require(job, worker)
+        requests = [_request_to_prepare(job) for job, _ in lacking]
+        ask_together([worker for _, worker in lacking], requests, len(lacking) * COMPILE_GRACE)
+        for job, worker in lacking:
+            worker.prepared.add(job.number)
+            worker.take_output()
+
+
+def _request_to_prepare(
+    job: Job, is_first: bool = False, is_compared: bool = False
+) -> protocol.Prepare:
+    case = job.case.for_worker()
+    return protocol.Prepare(
+        job.number, case, job.variant, is_first, is_compared, job.changed_inputs, job.restores
+    )
+
+
+def _grace_to_prepare(job: Job, worker: Worker) -> float:
+    return COMPILE_GRACE if job.compilation or worker.settings.mode != "eager" else 0
 
 
 def _get_expected(job: Job, worker: Worker, no_reference: NoReference) -> str | None:

@@ -1,6 +1,7 @@
 """A user's model as a Benchmark: it is timed as it is, and it records its own calls."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,6 +14,7 @@ from ..suite.benchmark import Benchmark, Timed, variant
 from ..suite.recorded.paths import ModelChoice
 from ..suite.recorded.values_file import write_arrays
 from ..worker import arrays
+from ..worker.dynamo import watcher
 from ..worker.holdings import Held, arrays_in
 from ..worker.hygiene import seed_everything
 from ..worker.live import Arguments
@@ -103,14 +105,27 @@ class WholeModel(Benchmark):
         from .recorder import record_calls
 
         step, store = self.step, Store(values == "all", [self.step.file])
-        step.reset()
-        step()  # A first call also fills caches and makes lazy weights, which later ones do not.
-        step.reset()
-        seed_everything()
-        calls: list[Call] = record_calls(step.model, step, store)
+        is_compiled = self._compiles()
+        with torch.compiler.set_stance("force_eager") if is_compiled else nullcontext():
+            step.reset()
+            step()  # A first call also fills caches and makes lazy weights, and later ones do not.
+            step.reset()
+            seed_everything()
+            calls: list[Call] = record_calls(step.model, step, store)
         with open(values_file, "wb") as stream:
             write_arrays(stream, store.arrays)
-        return {"torch": str(torch.__version__), "calls": calls}
+        return {"torch": str(torch.__version__), "calls": calls, "is_compiled": is_compiled}
+
+    def _compiles(self) -> bool:
+        """Finds out without waiting for the compiler. Any other error comes again later."""
+        if not hasattr(torch.compiler, "set_stance"):
+            return False
+        try:
+            with torch.compiler.set_stance("fail_on_recompile"):
+                self.step()
+        except Exception:
+            return True
+        return watcher.has_compiled
 
 
 def model_class(name: str, choice: ModelChoice) -> type[Benchmark]:

@@ -184,6 +184,14 @@ class Comparison(Displayed, Record):
             reasons.append("every case is inconclusive" if is_unclear else "no case in common")
         elif self.strict and self.deciding_counts().keys() & {"inconclusive", "missing"}:
             reasons.append("--strict allows no inconclusive or missing case")
+        unsure = (
+            it.metric
+            for row in self.rows
+            for it in row.judgements[1:]
+            if it.verdict == "inconclusive"
+        )
+        if self.strict:
+            reasons += [f"--strict allows no inconclusive {name}" for name in dict.fromkeys(unsure)]
         return [*map(Doubt, reasons), *_doubts(self.rows)]
 
     def to_frame(self) -> "pandas.DataFrame":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:  # A Report imports this module to make its data frame.
     from .model import Result
 
-Unit = Literal["us", "seconds", "bytes", "rate", "share", "factor"]
+Unit = Literal["us", "seconds", "bytes", "rate", "share", "factor", "count"]
 
 
 class Metric(NamedTuple):
@@ -35,6 +35,14 @@ def _per_sample(name: str, heading: str | None, unit: Unit) -> Metric:
     return Metric(name, heading, unit, value_of)
 
 
+def _of_compilation(name: str) -> Metric:
+    def value_of(result: Result) -> int | None:
+        return result.compilation.count_of(name) if result.compilation else None
+
+    return Metric(name, name, "count", value_of)
+
+
+COMPILE_COUNTS = ("graphs", "breaks", "recompiles")
 METRICS = (
     Metric("gb_per_s", "GB/s", "rate", lambda it: over_best_time(it, (it.bytes_moved or 0) / 1000)),
     Metric("share_of_limit", "% of limit", "share", lambda it: over_best_time(it, it.limit_us)),
@@ -42,4 +50,5 @@ METRICS = (
     Metric("compile_seconds", "compiling", "seconds", lambda it: it.compile_seconds),
     Metric("gflop_per_s", "GFLOP/s", "rate", lambda it: over_best_time(it, (it.flops or 0) / 1000)),
     _per_sample("waiting_us", None, "us"),
+    *map(_of_compilation, COMPILE_COUNTS),
 )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FORMAT = "opbench-report"
 VERSION = 1
-# It changes when timings stop being comparable with older ones. 2 to 8 belong to `own_method`.
+# It changes when timings stop being comparable with older ones. 2 to 16 belong to `own_method`.
 METHOD = 1
 
 FAILURES = ("wrong", "error", "timeout")
@@ -28,9 +28,11 @@ Time = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 
 
-def own_method(restores_inputs: bool, is_on_device: bool, stays_eager: bool = False) -> int | None:
+def own_method(
+    restores_inputs: bool, is_on_device: bool, stays_eager: bool, is_compiled_alone: bool
+) -> int | None:
     """The method of a result that is timed in another way than the rest of its report."""
-    ways = restores_inputs + 2 * is_on_device + 4 * stays_eager
+    ways = restores_inputs + 2 * is_on_device + 4 * stays_eager + 8 * is_compiled_alone
     return 1 + ways if ways else None
 
 
@@ -68,6 +70,36 @@ class ProcessSamples(Record):
 class Caution(Record):
     kind: str  # docs/formats.md lists them.
     text: str
+
+
+class CompileEvent(Record):
+    """A graph break, which has a `reason`, or a recompile, which has a `guard`."""
+
+    file: str
+    line: int
+    code: str = ""
+    function: str = ""
+    reason: str | None = None
+    kind: str | None = None  # Torch's name for such breaks.
+    guard: str | None = None
+    caller: dict[str, Any] | None = None
+    call: int = 0  # The call of the case in which it came, from 0.
+
+
+class Compilation(Record):
+    """What torch.compile did in a case's first `calls`. None stands for unknown."""
+
+    graphs: int | None = None
+    breaks: list[CompileEvent] | None = None
+    recompiles: list[CompileEvent] | None = None
+    fell_back: bool | None = None
+    fallback: CompileEvent | None = None
+    calls: int = 1
+    seconds: Time | None = None
+
+    def count_of(self, what: str) -> int | None:
+        found: list[CompileEvent] | int | None = getattr(self, what)
+        return len(found) if isinstance(found, list) else found
 
 
 class Identified(Record):
@@ -112,6 +144,7 @@ class Result(Identified):
     limit_us: Time | None = None  # the best time of a kernel that only moves those bytes
     peak_bytes: int | None = Field(default=None, ge=0)
     compile_seconds: Time | None = None
+    compilation: Compilation | None = None
     machine: Machine | None = None  # in a merged report; otherwise it is the environment's
     imported: bool = False  # from another tool's file, where the name is all that is certain
     warnings: list[Caution] = Field(default_factory=list)

@@ -24,12 +24,13 @@ COLUMNS = [
     *speedups.NAMES[:2],
     *(metric.name for metric in METRICS[:2]),
     *_RAN,
-    *(metric.name for metric in METRICS[2:]),
+    *(metric.name for metric in METRICS[2:6]),
     "warnings",
     *speedups.NAMES[2:],
     "group",
     *RECORDED,
     *("model_us", "total_us", "share_of_model"),
+    *(metric.name for metric in METRICS[6:]),
 ]
 _JUDGED = ("before", "after", "verdict")
 _VERDICT_COLUMNS = [

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..formats.views.grid import show_time
 from ..measure.codebase import Codebase
 from ..measure.jobs import Job
 from ..measure.listener import Listener
@@ -43,8 +44,14 @@ def record_suite(
         ):
             file = Path(scratch, CALLS_FILE)
             listener.working_on(model.name)
-            recording = record_in(crew[0], model, backward, file, all_values)
-            recording["model_us"] = _time_of(case, crew, settings, listener)
+            recording, is_compiled = record_in(crew[0], model, backward, file, all_values)
+            model_us = _time_of(case, crew, settings, listener)
+            recording["model_us"] = None if is_compiled else model_us
+            if is_compiled:
+                listener.warn(
+                    f"{model.name} uses torch.compile, and takes {show_time(model_us)} that way. "
+                    "The suite has the calls of its eager form, and so no shares of that time"
+                )
             write_calls(file, recording)
             open_suite(file)
             folder.mkdir(parents=True, exist_ok=True)

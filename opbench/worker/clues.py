@@ -25,6 +25,32 @@ class Place(TypedDict):
     code: str
 
 
+class GraphBreak(Place):
+    function: str
+    kind: str  # Torch's name for such breaks.
+    reason: str
+    call: int  # The call of the case in which it came, from 0.
+
+
+class Recompile(Place):
+    function: str
+    guard: str
+    caller: Place | None  # The line that called the compiled code, if that is another.
+    call: int
+
+
+class Compilation(TypedDict):
+    """What torch.compile did in a case's first calls. None stands for what torch does not tell."""
+
+    graphs: int | None
+    breaks: list[GraphBreak] | None
+    recompiles: list[Recompile] | None
+    fell_back: bool | None
+    fallback: GraphBreak | None  # Where and why it first gave up.
+    calls: int
+    seconds: float
+
+
 Tally = list[tuple[Place, int]]
 
 

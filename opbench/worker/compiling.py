@@ -12,6 +12,7 @@ import torch
 
 from ..suite.benchmark import Skip, Timed
 from .calling import call_once, ready_to_call
+from .dynamo import watcher
 from .gradients import tensors_in
 from .ownership import may_put_back
 
@@ -57,11 +58,10 @@ def compiled(timed: Timed, mode: str) -> Timed:
             timed.call()
         if not inputs.made:
             raise Skip("it calls no torch operator, so there is nothing to compile")
-        graphs = _graph_count() if mode == "compile" else None
         call = _through_inductor(timed.call) if mode == "compile" else _jit(timed.call, inputs)
         for _ in range(_CALLS_TO_OPTIMIZE):
             call_once(Timed(call, reset=timed.reset))
-        if graphs is not None and _graph_count() == graphs:
+        if mode == "compile" and watcher.found_nothing:
             raise Skip("torch.compile found nothing in it that it could compile")
         inputs.restore()
     return replace(timed, call=call)
@@ -71,8 +71,6 @@ def _through_inductor(call: Call) -> Call:
     from torch._functorch import config as autograd
     from torch._inductor import config as inductor
 
-    # Past these limits torch silently runs eagerly, and the cases of a class share their code.
-    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 2**20
     autograd.donated_buffer = False  # backward goes through one graph many times
     inductor.compile_threads = 1  # a pool of helpers would still be starting during the samples
 
@@ -82,12 +80,6 @@ def _through_inductor(call: Call) -> Call:
     # With code of its own, a call does not first try the guards of every other case.
     own = types.FunctionType(entry.__code__.replace(), globals(), closure=entry.__closure__)
     return torch.compile(own, dynamic=False)
-
-
-def _graph_count() -> int:
-    from torch._dynamo.utils import counters
-
-    return int(counters["stats"]["calls_captured"])
 
 
 def _jit(call: Call, inputs: _Inputs) -> Call:

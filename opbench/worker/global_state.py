@@ -1,4 +1,4 @@
-"""Keeps one benchmark's settings of torch and NumPy from reaching another's.
+"""Keeps one benchmark's settings of torch, its compiler and NumPy from reaching another's.
 
 Each file starts from the defaults. What its import sets belongs to its own benchmarks, and what a
 set-up or a first call sets belongs to that job.
@@ -14,6 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from . import dynamo
 from .paths import is_users
 
 State = dict[str, object]
@@ -43,6 +44,14 @@ def _attribute(path: str) -> _Setting:
         "torch",
         lambda torch: getattr(_found(torch, owner), name),
         lambda torch, value: setattr(_found(torch, owner), name, value),
+    )
+
+
+def _compiler_settings(module: str, library: str) -> _Setting:
+    return _Setting(
+        library,
+        lambda _: dynamo.changed_settings(module),
+        lambda _, wanted: dynamo.change_settings(module, wanted),
     )
 
 
@@ -81,19 +90,26 @@ _SETTINGS = {
         for path in (
             *("quantized.engine", "mkldnn.enabled", "mkldnn.deterministic", "cudnn.enabled"),
             *("cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32", "fp32_precision"),
+            "cuda.matmul.allow_fp16_accumulation",
+            *(f"cuda.matmul.allow_{it}_reduced_precision_reduction" for it in ("fp16", "bf16")),
             "cudnn.fp32_precision",  # It comes before the operators' own, which inherit from it.
             *(f"mkldnn.{each}.fp32_precision" for each in ("matmul", "conv", "rnn")),
             *(f"{each}.fp32_precision" for each in ("cuda.matmul", "cudnn.conv", "cudnn.rnn")),
         )
     },
+    **{name: _compiler_settings(name, library) for name, library in dynamo.CONFIGS.items()},
+    "stance": _Setting(
+        dynamo.DYNAMO, lambda _: dynamo.stance(), lambda _, it: dynamo.take_stance(it)
+    ),
     "errors": _Setting("numpy", lambda np: np.geterr(), lambda np, ways: np.seterr(**ways)),
 }
+_WATCHED = {dynamo.KERNEL_CACHE, *(it.library for it in _SETTINGS.values())}
 
 
 class GlobalState:
     """A State holds only the settings that differ from the defaults."""
 
-    def __init__(self, on_import: Callable[[], None]) -> None:
+    def __init__(self, on_import: Callable[[str], None]) -> None:
         self._defaults: State = {}
         self._current: State | None = {}
         self._set_by_file: dict[str, State] = {}
@@ -101,7 +117,7 @@ class GlobalState:
         self._watcher = _ImportWatcher(self._learn_defaults)
         sys.meta_path.insert(0, self._watcher)
         # In a caller's own process, the settings that it has now are the defaults.
-        for library in {it.library for it in _SETTINGS.values()} & sys.modules.keys():
+        for library in _WATCHED & sys.modules.keys():
             self._learn_defaults(library)
 
     def close(self) -> None:
@@ -169,7 +185,7 @@ class GlobalState:
 
     def _learn_defaults(self, library: str) -> None:
         self._defaults |= _read({name for name, it in _SETTINGS.items() if it.library == library})
-        self._on_import()
+        self._on_import(library)
 
 
 def _read(names: set[str]) -> State:
@@ -185,7 +201,7 @@ class _ImportWatcher:
     """Calls back the moment that a library has been imported, before anyone can change it."""
 
     def __init__(self, callback: Callable[[str], None]) -> None:
-        self._callback, self._waiting = callback, {it.library for it in _SETTINGS.values()}
+        self._callback, self._waiting = callback, set(_WATCHED)
         self._is_searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..suite.annotations import arguments_for
 from ..suite.benchmark import Benchmark, Timed, variants_of
 from ..suite.case import CaseSpec
-from . import arrays, bandwidth, devices, facts, gradients, hygiene
+from . import arrays, bandwidth, devices, dynamo, facts, gradients, hygiene
 from .calling import output_of, ready_to_call, refuse_lazy
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
@@ -44,7 +44,7 @@ class Made:
 class Instances:
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._global = GlobalState(on_import=self._set_threads)
+        self._global = GlobalState(on_import=self._on_import)
         self.classes: dict[str, type[Benchmark]] = {}
         self._after_import: dict[str, tuple[State, int | None]] = {}
         self._overridden: int | None = None
@@ -70,6 +70,7 @@ class Instances:
 
     def close(self) -> None:
         self._global.close()
+        dynamo.watcher.close()
 
     def enter_class(self, key: str) -> type[Benchmark]:
         state, self._overridden = self._after_import[key]
@@ -150,6 +151,10 @@ class Instances:
             made.ran, made.devices = ran, _devices_of(made, output)
         devices.waiting_clock(made.devices)()  # A fault on the device is then this job's own.
         return output
+
+    def _on_import(self, library: str) -> None:
+        self._set_threads()
+        dynamo.watcher.on_import(library)
 
     def _set_threads(self) -> None:
         hygiene.set_threads(self._threads)

@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar
 
 from ..suite.case import CaseSpec
 from ..suite.catalogue import ListedCases, OperatorSpec
-from .clues import Instrument, MemoryLines
+from .clues import Compilation, Instrument, MemoryLines
 
 VERSION = 5
 
@@ -121,6 +121,7 @@ class Examined(Checked):
     changed: list[str]  # The inputs that a call changes.
     changes_its_time: bool
     is_spoiled: bool  # The job must be prepared again before it is timed.
+    compilation: Compilation | None
     left_out: list[str]  # The checks that were not made, and why.
 
 
@@ -140,6 +141,7 @@ class Sample(TypedDict):
 
     us: float
     every_call_us: float  # It includes the untimed call, and leaves out waiting for a CPU.
+    has_compiled: bool
     metrics: dict[str, float]  # Their names are the keys of `counters.COUNTERS`.
 
 
@@ -336,6 +338,14 @@ class Probe(Request[Any]):
     instrument: Instrument
     call_us: float
     seconds: float
+
+
+@dataclass
+class TimeCompilation(Request[float]):
+    """Asks for the seconds that a case's first calls take to compile, with empty caches."""
+
+    case: CaseSpec
+    variant: str
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from ..errors import InputError
 from ..suite.benchmark import Skip
-from . import devices
+from . import devices, dynamo
 from .hygiene import prepare_process
 from .protocol import Reply, Resume, Startup, decode_request, encode_reply
 from .session import Session
@@ -24,6 +24,7 @@ _OWN_FILES = (
 
 def serve(config: Startup) -> None:
     prepare_process(config["parent"])
+    dynamo.watcher.may_reset = True
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:

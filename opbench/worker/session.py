@@ -17,6 +17,8 @@ from .checks import exports, mutation
 from .checks.first_call import FirstCall
 from .checks.later_calls import LaterCalls
 from .checks.oracle import Oracle
+from .compilations import Compilations
+from .dynamo import watcher
 from .flops import flops_of
 from .footprint import Ledger, peak_bytes
 from .gradients import is_op_bench_test
@@ -46,6 +48,7 @@ class Session:
         self._mode, self._imports = config["mode"], config["imports"]
         self._sweep_bytes = config["sweep_bytes"]
         self.instances = Instances(config["threads"])
+        self._compilations = Compilations(self.instances, self._mode)
         self._jobs: dict[int, _Job] = {}
         self._oracle: Oracle | None = None
         self._first_call: FirstCall | None = None
@@ -54,6 +57,8 @@ class Session:
 
     def answer(self, request: protocol.Request[Any]) -> object:
         instances = self.instances
+        if isinstance(request, protocol.Expect | protocol.Export | protocol.JudgeExport):
+            self._compilations.claim()
         match request:
             case protocol.TakeSample(job, cpu, calls, lead_in):
                 return self._ready(job, cpu).timer.sample(calls, lead_in)
@@ -67,11 +72,7 @@ class Session:
                 self._oracle = None  # The old output's memory is freed first.
                 self._oracle = Oracle(instances, case, variant, self._mode)
             case protocol.Examine(has_expected):
-                first_call, self._first_call = self._first_call, None
-                assert first_call
-                examined = first_call.examine(self._oracle if has_expected else None)
-                hygiene.unseed_everything()
-                return examined
+                return self._examine(self._oracle if has_expected else None)
             case protocol.DigestInputs():
                 return self._input_digests
             case protocol.Reexamine(job, trusted, digest):
@@ -99,6 +100,8 @@ class Session:
                 return peak_bytes(ready.timer.timed, ready.made.devices)
             case protocol.Probe():
                 return self._probe(request)
+            case protocol.TimeCompilation(case, variant):
+                return self._compilations.cold_seconds(case, variant)
             case protocol.TimeInterpreter():
                 return time_plain_python()
             case protocol.AskFreeDeviceShare():
@@ -106,6 +109,7 @@ class Session:
             case protocol.Release():
                 self._stop_watching()
                 self._jobs, self._oracle = {}, None
+                self._compilations.release()
                 hygiene.return_memory()
                 devices.return_memory()
             case protocol.Load(source) if source.startswith(PYTEST):
@@ -152,6 +156,8 @@ class Session:
 
     def _prepare(self, request: protocol.Prepare) -> protocol.Prepared:
         case, instances = request.case, self.instances
+        if request.is_first or not self._jobs:
+            self._compilations.claim()
         with hygiene.garbage_in_new_memory(request.is_compared):
             instance = instances.set_up(case)
             inputs, started = facts.inputs_of(instance), time.perf_counter()
@@ -189,6 +195,22 @@ class Session:
             "compile_seconds": compiling,
             "threads_wanted": made.threads_wanted,
         }
+
+    def _examine(self, oracle: Oracle | None) -> protocol.Examined:
+        first_call, self._first_call = self._first_call, None
+        assert first_call
+        has_compiled, attempts = watcher.has_compiled, watcher.attempts
+        found = first_call.examine(oracle)
+        if has_compiled and found["check"] != "failed":
+            self.instances.enter(first_call.made)
+            is_undisturbed = watcher.attempts == attempts and not found["changed"]
+            found["compilation"] = self._compilations.after_the_first_call(
+                first_call.made, is_undisturbed
+            )
+        elif watcher.has_compiled:
+            watcher.forget()
+        hygiene.unseed_everything()
+        return found
 
     def _reexamine(self, job: _Job, trusted: str | None, digest: int | None) -> protocol.Reexamined:
         has_decayed, fault = mutation.has_decayed(job.made, job.health), None

@@ -9,6 +9,7 @@ from time import perf_counter_ns
 
 from ..suite.benchmark import Timed
 from .counters import read_counters, waited_ns
+from .dynamo import watcher
 from .protocol import Sample
 
 SAMPLE_US = 1000
@@ -78,7 +79,7 @@ class Timer:
 
     def sample(self, calls: int, lead_in: bool) -> Sample:
         with quietly(self.timed):
-            before, waited = read_counters(), waited_ns()
+            attempts, before, waited = watcher.attempts, read_counters(), waited_ns()
             first = self._loop(self.timed, 1, self._clock) if lead_in else 0
             batch = self._loop(self.timed, calls, self._clock)
             waited, after = waited_ns() - waited, read_counters()
@@ -89,6 +90,7 @@ class Timer:
         return {
             "us": batch / calls / 1000,
             "every_call_us": running / made / 1000,
+            "has_compiled": watcher.attempts > attempts,
             # A thread that ends takes its share of a total with it.
             "metrics": {name: max(after[name] - before[name], 0) / made for name in after},
         }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opbench.analysis.peaks import has_grown
+from opbench.analysis.memory import judge_memory
 from opbench.analysis.why.causes import causes_of, needs_more_calls
 from opbench.analysis.why.sides import Observed
 
@@ -162,7 +162,7 @@ def test_a_slowdown_that_does_not_show_again_is_unknown(head_us):
     ],
 )
 def test_only_a_large_and_steady_growth_of_the_peak_counts(before, after, expected):
-    assert has_grown(before, after, 0.1) == expected
+    assert (judge_memory("peak_memory", before, after, 0.1).verdict == "slower") == expected
 
 
 def test_noise_in_one_profile_is_not_blamed_on_the_longest_operator():

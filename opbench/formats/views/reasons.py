@@ -42,6 +42,7 @@ _WORDS = {
     "ran": "{fact} {before} became {after}",
     "count": "its count in the model went from {before:,} to {after:,}",
     "calls": "it calls {operator} {after:,} times, not {before:,} ({added})",
+    "compile_cause": "{text}",
     "modes": "the modes are {before} and {after}, as far as the files say",
     "small_calls": "small calls together add {share:.0%} to the model",
     "small_steps": "in small steps since {commit:.12}",
@@ -90,6 +91,10 @@ def remarks(row: Row) -> str:
     unusual = (each for each in _remarks_of(row) if each.kind not in _ROUTINE)
     clauses = ("unstable" if each.kind == "unstable" else _worded(each) for each in unusual)
     return _joined([*_regressions(row), *clauses])
+
+
+def worded(some: Iterable[Remark]) -> str:
+    return _joined(map(_worded, some))
 
 
 def is_unremarkable(row: Row) -> bool:
@@ -162,12 +167,24 @@ def _remarks_of(row: Row) -> list[Remark]:
 def _worded(each: Remark, words: dict[str, str] = _BESIDE_THE_NUMBERS) -> str:
     facts: dict[str, Any] = dict(each.facts)
     try:
+        if each.kind == "compiled":
+            return _compiled(**facts)
         facts["threshold"] = _share(facts.get("threshold", 0))
         facts["change"] = show_change(facts.get("ratio"))
         facts["added"] = show_added(facts.get("us"))
         return words[each.kind].format(**facts)
     except (KeyError, TypeError, ValueError):  # A later release, or an editor, wrote it.
         return " ".join(map(str, [each.kind, *each.facts.values()]))
+
+
+def _compiled(seconds: list[float | None], **counts: list[int | None]) -> str:
+    parts = []
+    for name, pair in counts.items():
+        before, after = (show_amount(each, "count") for each in pair)
+        noun = name.removesuffix("s") if pair[0] == 1 else name
+        parts.append(f"{before} {noun}" + ("" if before == after else f" became {after}"))
+    times = " -> ".join(show_amount(each, "seconds") for each in seconds)
+    return ", ".join(parts) + (f", compiled once in {times}" if all(seconds) else "")
 
 
 def _share(threshold: float) -> str:

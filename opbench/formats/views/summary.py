@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ...analysis.compilations import events_in
 from ...report.metrics import Metric, Unit
 from ...report.model import Identified, Result
 from .grid import show_bytes, show_factor, show_time
@@ -14,11 +15,14 @@ _SHOW: dict[Unit, Callable[[Any], str]] = {
     "rate": "{:.1f}".format,
     "share": "{:.0%}".format,
     "factor": show_factor,
+    "count": "{:,}".format,
 }
 
 
 def metric_cell(metric: Metric, result: Result) -> str:
     value = metric.value_of(result)
+    if value is None and metric.unit == "count" and result.compilation:
+        return "unknown"
     return "-" if value is None else _SHOW[metric.unit](value)
 
 
@@ -41,6 +45,7 @@ def remarks_on(result: Result) -> list[str]:
         *(warning.text for warning in result.warnings),
         f"it changes {', '.join(result.changed_inputs)}" if is_harmless else None,
         *result.left_out,
+        *(events_in(result.compilation) if result.compilation else ()),
     ]
     return list(filter(None, remarks))
 

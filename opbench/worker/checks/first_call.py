@@ -57,6 +57,7 @@ class FirstCall:
             "changed": [],
             "changes_its_time": False,
             "is_spoiled": False,
+            "compilation": None,
             "left_out": [],
         }
         changed, data = self._changed_data(), made.data()
