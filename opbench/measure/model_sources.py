@@ -63,7 +63,8 @@ def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list
     if any(calls is None for _, _, calls in recorded):
         for place, model, _ in recorded:
             place.catalogue.listings.append(_whole(place, model))
-        return [_COMPILED.format(sides[0][1].name)]
+        listener.warn(note := _COMPILED.format(sides[0][1].name))
+        return [note]
     first = recorded[0][2] if recorded else None
     if lacking and not first and sys.executable not in pythons:
         first = _calls_recorded_here(*lacking[0][:2])

@@ -1,5 +1,7 @@
 """The reasoning from clues to causes."""
 
+import re
+
 import pytest
 
 from opbench.analysis.memory import judge_memory
@@ -103,7 +105,11 @@ def test_the_one_cause_is_stated_as_fact(expected):
     ],
 )
 def test_a_difference_that_does_not_account_for_the_time_is_no_fact(base, head):
-    (kind, _), *others = why(side(1000, **base), side(2000, **head))
+    causes = why(side(1000, **base), side(2000, **head))
+    # A count of calls is a fact, but no share of the time is claimed for it.
+    (kind, _), *others = causes[
+        bool(re.fullmatch(r"Head makes .* \(base makes \w+\)\.", causes[0][1])) :
+    ]
     assert kind == "unknown"
     assert all(text.startswith("It may or may not matter") for _, text in others)
 
@@ -128,7 +134,10 @@ def test_denormals_that_cost_nothing_are_left_out():
 @pytest.mark.parametrize("relu_us", [1800, 8800])
 def test_time_that_the_profiler_made_up_is_not_believed(relu_us):
     head = side(2000, operators=profile(mm=1000, relu6=relu_us))
-    assert why(side(1000, operators=MM), head)[0][0] == "unknown"
+    count, rest = why(side(1000, operators=MM), head)
+    assert (
+        count[1] == "Head makes 1 call of aten::relu6 (base makes none)." and rest[0] == "unknown"
+    )
 
 
 def test_two_causes_come_in_order_of_their_shares():

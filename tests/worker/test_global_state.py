@@ -9,7 +9,7 @@ from commands import write
 SCRIPT = """
     from opbench.worker.global_state import GlobalState
 
-    settings = GlobalState(on_import=lambda: None)
+    settings = GlobalState(on_import=lambda _: None)
     import numpy, torch
     from torch import backends
 

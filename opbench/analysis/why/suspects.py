@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .findings import MIB, counted, in_mib, listed
+from .findings import MIB, calls_of, counted, in_mib, listed
 from .sides import Sides
 
 
@@ -26,6 +26,9 @@ def suspects_for(sides: Sides, operator: str | None) -> Iterator[Suspect]:
 
 def other_differences(sides: Sides) -> Iterator[Suspect]:
     """These are worth a mention only where the added time could not be placed in an operator."""
+    for change in sides.all_changes[:1]:
+        if change.after["calls"] > change.before["calls"]:
+            yield Suspect("operators", f"head makes {calls_of(change)}")
     yield from suspects_for(sides, None)
     yield from _in_allocations(sides)
 
