@@ -18,8 +18,8 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from torchao.quantization.pt2e.quantizer import x86_inductor_quantizer as x86
 
 from opbench.kernels import pt2e as ours
-from opbench.models.pretrained import load_images, load_weights
-from opbench.models.resnet import ResNet18
+from opbench.profiled_models.pretrained import load_images, load_weights
+from opbench.profiled_models.resnet import ResNet18
 
 IN_OBSERVERS, WHOLE = "all the time in observers", "the whole calibration"
 

@@ -8,7 +8,7 @@ import click
 
 from ..atomic import results_target, writable_target, write_text
 from ..errors import InputError
-from ..models import BUNDLED_MODELS, VARIANTS, Outline
+from ..profiled_models import BUNDLED_MODELS, VARIANTS, Outline
 from . import options
 from .console import emit, tell
 from .run import exit_code_of, new_report_path

@@ -5,7 +5,7 @@ import shlex
 import zlib
 
 from ..formats.views.grid import counted, one_line
-from ..models import BUNDLED_MODELS, Outline
+from ..profiled_models import BUNDLED_MODELS, Outline
 
 _STAMP = "\n# --emit-config replaces this file only while it is unedited: "
 

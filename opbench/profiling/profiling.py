@@ -14,8 +14,8 @@ from ..measure.process import Failure, Worker
 from ..measure.sampler import Crew, Sampler
 from ..measure.settings import Settings
 from ..model_parts import WHOLE_MODEL
-from ..models import MOBILE_NETWORK, VARIANTS, Outline
 from ..names import split_names
+from ..profiled_models import MOBILE_NETWORK, VARIANTS, Outline
 from ..report.model import Result
 from ..report.profile import Profile, VariantProfile
 from ..suite.benchmark import REFERENCE
@@ -25,7 +25,7 @@ from ..worker.protocol import Consult
 from .operators import profiled_operators
 from .source import Source
 
-_MODULE = "opbench.models.benchmark"
+_MODULE = "opbench.profiled_models.benchmark"
 _BUILD_GRACE = 180.0  # seconds on top of --timeout: a model may have to be downloaded
 _SECONDS_PER_SERIES = 0.5  # a model's call is long, and the usual time would give it three samples
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError, unknown
-from ..models import BUNDLED_MODELS, CALIBRATION
+from ..profiled_models import BUNDLED_MODELS, CALIBRATION
 
 
 @dataclass(frozen=True)

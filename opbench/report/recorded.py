@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # Reports and comparisons import this module to make their da
     from .model import Identified, Result
 
 
-class Recording(NamedTuple):
+class ModelCalls(NamedTuple):
     """One model's calls, at one thread count."""
 
     calls: list[Result]  # The one that takes the most time in all comes first.
@@ -47,7 +47,7 @@ def added_us(row: Row) -> float | None:
     return added if is_timed else added or None
 
 
-def recordings_in(results: Iterable[Result]) -> list[Recording]:
+def recordings_in(results: Iterable[Result]) -> list[ModelCalls]:
     """The calls of two models differ in `model_us`."""
     calls: defaultdict[Any, defaultdict[Any, list[Result]]] = defaultdict(lambda: defaultdict(list))
     wholes = defaultdict(list)
@@ -61,5 +61,5 @@ def recordings_in(results: Iterable[Result]) -> list[Recording]:
         for model_us, own in models.items():
             is_only = len(models) == len(wholes[setting]) == 1
             whole = next((it for it in wholes[setting] if is_only or it.model_us == model_us), None)
-            found.append(Recording(sorted(own, key=lambda it: -(total_us(it) or -1)), whole))
+            found.append(ModelCalls(sorted(own, key=lambda it: -(total_us(it) or -1)), whole))
     return found

@@ -16,7 +16,7 @@ from .session import Session
 # Frames that lead to the user's code. The first one after them is where an error is placed.
 _OWN_FILES = (
     *(os.path.dirname(__file__), "<frozen importlib", "importlib" + os.sep),
-    *(os.path.join("opbench", folder, "") for folder in ("compat", "models", "recording")),
+    *(os.path.join("opbench", folder, "") for folder in ("compat", "profiled_models", "recording")),
     os.path.join("torch", "nn", "modules", "module.py"),
     os.path.join("opbench", "measure", "in_process.py"),
 )

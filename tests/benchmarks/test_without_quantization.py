@@ -32,7 +32,7 @@ def test_the_kernels_take_tensors_and_the_bundled_models_say_what_is_missing():
         import pytest, torch
         import opbench.benchmarks
         from opbench import kernels
-        from opbench.models import BUNDLED_MODELS, workload
+        from opbench.profiled_models import BUNDLED_MODELS, workload
 
         x = torch.tensor([-1.0, 0.0, 2.0])
         for statement in {REMOVED!r}:

@@ -4,9 +4,9 @@ import pytest
 from reports import result
 
 import opbench
+from opbench.analysis.standings import standings
 from opbench.formats.views.grid import show_change, show_interval, show_time
 from opbench.formats.views.groups import by_operator, short_names
-from opbench.formats.views.standings import standings
 
 
 def report_of(*results, **fields):

@@ -9,7 +9,7 @@ from reports import result
 from opbench.formats.views.profile_gains import headlines
 from opbench.formats.views.profile_tables import tables
 from opbench.formats.writers import render
-from opbench.models import profiler
+from opbench.profiled_models import profiler
 from opbench.profiling.operators import profiled_operators
 from opbench.report.model import ProcessSamples, Result
 from opbench.report.profile import OperatorTimes, Profile, VariantProfile

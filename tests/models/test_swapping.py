@@ -10,14 +10,14 @@ from torch import nn
 from torch.ao.nn.quantized import QFunctional
 
 import opbench
-from opbench.models import pretrained, profiler, shapes
-from opbench.models.accuracy import plain_tensors
-from opbench.models.benchmark import Model
-from opbench.models.efficientnet import HardSwish
-from opbench.models.implementations import implementation_of
-from opbench.models.resnet import ResNet18, resnet18_calibration
-from opbench.models.swapping import Swapped
-from opbench.models.workload import Workload, workload_of
+from opbench.profiled_models import pretrained, profiler, shapes
+from opbench.profiled_models.accuracy import plain_tensors
+from opbench.profiled_models.benchmark import Model
+from opbench.profiled_models.efficientnet import HardSwish
+from opbench.profiled_models.implementations import implementation_of
+from opbench.profiled_models.resnet import ResNet18, resnet18_calibration
+from opbench.profiled_models.swapping import Swapped
+from opbench.profiled_models.workload import Workload, workload_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ...report.model import Identified
-from ...report.recorded import Recording, total_us
+from ...report.recorded import ModelCalls, total_us
 from .blocks import Column, Line
 from .grid import counted, show_time
 from .groups import by_operator
@@ -52,7 +52,7 @@ def call_names(calls: Sequence[Identified]) -> Callable[[Identified], str]:
     return lambda call: line_of(call).case
 
 
-def coverage(recording: Recording) -> str:
+def coverage(recording: ModelCalls) -> str:
     """A sentence on how much of the model's time the calls account for."""
     times = [us for us in map(total_us, recording.calls) if us is not None]
     if not times:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...analysis.stability import instability
+from ...analysis.standings import Standing, standings
 from ...model_parts import ALONE, CHOOSING, FUSED, HARDSWISH, REPLACED, WHOLE_MODEL
 from ...report.model import Result
 from ...report.profile import Profile
 from ...report.speedups import baselines_in
 from .grid import show_change, show_interval, show_time
-from .standings import Standing, standings
 
 
 class Gain(NamedTuple):

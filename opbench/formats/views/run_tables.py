@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...analysis.stability import remedy_for_noise
 from ...report.metrics import METRICS
 from ...report.model import FAILURES, Report, Result
-from ...report.recorded import Recording, is_call, recordings_in, total_us
+from ...report.recorded import ModelCalls, is_call, recordings_in, total_us
 from ...report.rows import by_case
 from ...report.speedups import Speedup, speedups_in
 from .blocks import Block, Column, Line, Note, Table, case_tables
@@ -61,7 +61,7 @@ def _case_tables(results: list[Result], speedups: list[Speedup]) -> Iterator[Tab
         yield _tidied(table)
 
 
-def _call_table(recording: Recording, speedups: list[Speedup]) -> Table:
+def _call_table(recording: ModelCalls, speedups: list[Speedup]) -> Table:
     line_of, lines = call_lines(recording.calls), []
     for call in recording.calls:
         line, share = line_of(call), recording.share_of(total := total_us(call))

@@ -1,13 +1,13 @@
 """The page of a run."""
 
 from ....analysis.stability import instability
+from ....analysis.standings import Standing, standings
 from ....report.model import FAILURES, Report, Result
-from ....report.recorded import Recording, recordings_in, total_us
+from ....report.recorded import ModelCalls, recordings_in, total_us
 from ....report.rows import by_case
 from ...views.calls import coverage
 from ...views.grid import counted, show_change, show_interval, show_time
 from ...views.run_tables import report_blocks
-from ...views.standings import Standing, standings
 from ...views.summary import remarks_on
 from .figures import MOST_BARS, Ratio, bars_figure, ratio_chart, samples_chart
 from .grids import tables_in
@@ -111,7 +111,7 @@ def _ratio_chart(report: Report, judged: list[Standing], names: Names) -> Chart:
     return ratio_chart(ratios, f"Each variant's best time against {whose}.", [1])
 
 
-def _call_chart(recordings: list[Recording], names: Names) -> Chart:
+def _call_chart(recordings: list[ModelCalls], names: Names) -> Chart:
     chart = Chart("Where the time goes", "The largest calls, by count times best time.")
     for number, recording in enumerate(recordings, 1):
         if calls := [call for call in recording.calls if total_us(call)][:MOST_BARS]:

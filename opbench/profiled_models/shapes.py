@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from .calls import Call, Facts, described
-from .recording import Recording
+from .seen_calls import SeenCalls
 
 Row = tuple[str, dict[str, Any]]  # a benchmark and its parameters
 
@@ -27,7 +27,7 @@ _BENCHMARKS = {
 }
 
 
-def suite_of(recording: Recording) -> tuple[dict[str, list[tuple[Any, int]]], dict[str, int]]:
+def suite_of(recording: SeenCalls) -> tuple[dict[str, list[tuple[Any, int]]], dict[str, int]]:
     """Each benchmark's rows with their number of calls, and the calls that no benchmark fits."""
     unmatched: Counter[str] = Counter()
     rows: list[Row] = []

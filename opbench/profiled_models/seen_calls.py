@@ -19,7 +19,7 @@ _CHAIN = ("add_scalar", "relu6", "mul", "mul_scalar")
 
 
 @dataclass
-class Recording:
+class SeenCalls:
     calls: list[Call] = field(default_factory=list)  # those that returned tensors
     # Where the four calls of a hard-swish start, if they are all that some module did.
     chains: set[int] = field(default_factory=set)
@@ -47,7 +47,7 @@ class _Recorder(torch.overrides.TorchFunctionMode):
         return output
 
 
-def _watched(site: Site, found: Recording) -> Callable[..., Any]:
+def _watched(site: Site, found: SeenCalls) -> Callable[..., Any]:
     own = getattr(site.module, site.method)
 
     def method(*args: Any, **kwargs: Any) -> Any:
@@ -59,8 +59,8 @@ def _watched(site: Site, found: Recording) -> Callable[..., Any]:
     return method
 
 
-def record(model: nn.Module, run: Any) -> Recording:
-    found = Recording()
+def record(model: nn.Module, run: Any) -> SeenCalls:
+    found = SeenCalls()
     starts: list[int] = []
     visits: defaultdict[nn.Module, list[tuple[int, tuple[float, int] | None]]] = defaultdict(list)
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...analysis.best_samples import estimate
-from ...analysis.intervals import verdict_of
-from ...analysis.stability import instability
-from ...report.comparison import Verdict
-from ...report.model import Report, Result
-from ...report.rows import by_case
-from ...report.speedups import baselines_in
-from ...suite.benchmark import REFERENCE
-from ...thresholds import COMPARE_THRESHOLD, parse_threshold
+from ..report.comparison import Verdict
+from ..report.model import Report, Result
+from ..report.rows import by_case
+from ..report.speedups import baselines_in
+from ..suite.benchmark import REFERENCE
+from ..thresholds import COMPARE_THRESHOLD, parse_threshold
+from .best_samples import estimate
+from .intervals import verdict_of
+from .stability import instability
 
 _THRESHOLD = parse_threshold(COMPARE_THRESHOLD)
 

@@ -18,7 +18,7 @@ from ..worker.restoring import Checkpoint
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .calls import is_worth_swapping
 from .implementations import Implementation
-from .recording import record
+from .seen_calls import record
 from .swapping import Swapped, as_class, fused_hardswish, observers_in, swapping_methods
 from .torch_quantization import current_engine, require_quantization, supported_engines, use_engine
 
