@@ -8,7 +8,7 @@ from ..report.model import Report
 from ..report.profile import Profile
 from . import terminal
 from .views import verdicts
-from .views.blocks import Block, Column, Fold, Note, Table, plain_table, with_footnotes
+from .views.blocks import Block, Column, Fold, Note, Table, with_footnotes
 from .views.grid import one_line
 from .views.profile_gains import headlines
 from .views.profile_tables import tables
@@ -32,7 +32,7 @@ def as_html(subject: Report | Comparison) -> str:
         body = _strong(verdicts.headline(subject)) + _blocks(comparison_blocks(subject))
     elif isinstance(subject, Profile):
         body = "".join(map(_strong, headlines(subject)))
-        body += _blocks(plain_table(*table) for table in tables(subject))
+        body += _blocks(tables(subject))
     else:
         body = _blocks([*report_blocks(subject), *_remarks(subject)])
     return _FRAME.format(body)

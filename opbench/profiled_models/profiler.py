@@ -1,13 +1,12 @@
-"""What torch.profiler sees in one call of a model."""
+"""What torch's profiler sees in one call of a model."""
 
 import gc
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch._C._profiler import _RecordFunctionFast as Span  # record_function costs 10 us a call
 
+from ..worker.profiler import profiling, self_times
 from .implementations import Implementation
 
 Times = dict[str, list[float]]  # by operator: calls, self time and total time
@@ -35,39 +34,14 @@ def labelled(implementation: Implementation, variant: str) -> Implementation:
 
 
 def profile_call(run: Callable[[], Any], reset: Callable[[], Any], context: Any) -> Times:
-    # A finished profile is a cycle of references, so its megabytes of records stay until they are
-    # collected, in the very blocks that the model's tensors last had. The next call's large outputs
-    # would move to untouched pages, and whichever operator wrote them would pay for the faults.
     gc.collect()
     reset()
-    profile: Any = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+    threads: list[Any] = []
     gc.disable()  # A collection would count towards whichever of our operators was running.
     try:
-        with profile, context():
+        with profiling(threads), context():
             run()
     finally:
         gc.enable()
-    return _by_operator(profile.profiler.kineto_results.events())
-
-
-def _by_operator(events: Any) -> Times:
-    """From the raw events. Torch's own tree of them takes 0.2 ms for each, and a call has many."""
-    spans = [
-        (event.start_thread_id(), event.start_ns(), -event.duration_ns(), event.name())
-        for event in events
-        if not event.is_async() and event.duration_ns() > 0
-    ]
-    times: Times = defaultdict(lambda: [0, 0.0, 0.0])
-    enclosing: list[tuple[int, int, str]] = []  # thread, end and name
-    for thread, start, negative_ns, name in sorted(spans):
-        while enclosing and enclosing[-1][:2] <= (thread, start):
-            enclosing.pop()
-        us, row = -negative_ns / 1000, times[name]
-        row[1] += us
-        if enclosing:
-            times[enclosing[-1][2]][1] -= us
-        # As in torch's table, an operator that only calls another form of itself counts once.
-        if not enclosing or enclosing[-1][2] != name:
-            row[0], row[2] = row[0] + 1, row[2] + us
-        enclosing.append((thread, start - negative_ns, name))
-    return {name: [calls, max(own, 0), total] for name, (calls, own, total) in times.items()}
+    found = self_times(threads).items()
+    return {name: [it["calls"], max(it["self_us"], 0), it["total_us"]] for name, it in found}

@@ -74,6 +74,7 @@ class Usage(TypedDict):
 class OperatorTime(TypedDict):
     calls: int
     self_us: float
+    total_us: float
     callers: list[str]  # These enclose its longest call, the outermost first.
 
 

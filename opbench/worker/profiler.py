@@ -53,10 +53,13 @@ def self_times(threads: list[Any]) -> dict[str, OperatorTime]:
             elif event.kind() == "pop" and stack and stack[-1].start.handle() == event.handle():
                 ended = stack.pop()
                 us = ended.start.cpu_elapsed_us(event)
-                own = times.setdefault(ended.name, {"calls": 0, "self_us": 0, "callers": []})
+                own = times.setdefault(
+                    ended.name, {"calls": 0, "self_us": 0, "total_us": 0, "callers": []}
+                )
                 own["self_us"] += us - ended.inner_us
                 # An operator that only calls another form of itself counts once.
-                own["calls"] += not stack or stack[-1].name != ended.name
+                if not stack or stack[-1].name != ended.name:
+                    own["calls"], own["total_us"] = own["calls"] + 1, own["total_us"] + us
                 if us > longest.get(ended.name, -1):
                     longest[ended.name], own["callers"] = us, [each.name for each in stack]
                 if stack:

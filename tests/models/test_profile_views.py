@@ -1,9 +1,7 @@
 import gc
-import weakref
 from contextlib import nullcontext
 
 import pytest
-import torch
 from reports import result
 
 from opbench.formats.views.profile_gains import headlines
@@ -26,6 +24,10 @@ PARTS = {  # Each has its calls, torch's time and ours.
     "hardswish": (2, 400, 100),
     "mul (not fused)": (1, 59, 36),
 }
+
+
+def rows_of(table):
+    return [line.cells for line in table.lines]
 
 
 def profile_of(parts, spread=1.0):
@@ -51,7 +53,7 @@ def profile_of(parts, spread=1.0):
 
 
 def test_parts_are_ranked_by_time_gained_or_lost_without_the_fused_calls():
-    assert [(row[0], *row[4:]) for row in next(tables(profile_of(PARTS))).rows] == [
+    assert [(row[0], *row[4:]) for row in rows_of(next(tables(profile_of(PARTS))))] == [
         ("whole model", "1.27x faster", "270.0 us less"),
         ("replaced operators", "1.93x faster", "270.0 us less"),
         ("hardswish", "4.0x faster", "300.0 us less"),
@@ -63,14 +65,14 @@ def test_parts_are_ranked_by_time_gained_or_lost_without_the_fused_calls():
 
 def test_an_early_profile_says_which_calls_it_did_not_time_alone():
     table = next(tables(profile_of({k: v for k, v in PARTS.items() if "not fused" not in k})))
-    assert "mul" not in [row[0] for row in table.rows] and "calls of mul." in table.footer
+    assert "mul" not in [row[0] for row in rows_of(table)] and "calls of mul." in table.footer
 
 
 @pytest.mark.parametrize(("in_the_sum", "last"), [(1, "calculate_qparams"), (2, "observe")])
 def test_a_search_that_the_model_does_not_make_is_not_ranked(in_the_sum, last):
     parts = {"whole model": (1, 9, 8), "replaced operators": (in_the_sum, 2, 1)}
     parts |= {"observe": (1, 2, 1), "calculate_qparams": (1, 900, 1)}
-    assert next(tables(profile_of(parts))).rows[-1][0] == last
+    assert rows_of(next(tables(profile_of(parts))))[-1][0] == last
 
 
 @pytest.mark.parametrize("format_name", ["table", "markdown"])
@@ -95,7 +97,7 @@ def test_a_failed_variant_has_its_reason_in_place_of_a_verdict():
     profile = profile_of(PARTS)
     profile.results[1].status, profile.results[1].reason = "wrong", "it is off"
     assert headlines(profile) == ["net has no time on optimized: wrong: it is off"]
-    assert next(tables(profile)).rows[0][3:] == ["WRONG", "-", "-"]
+    assert rows_of(next(tables(profile)))[0][3:] == ["WRONG", "-", "-"]
 
 
 def test_pauses_in_most_calls_reach_no_operators_row():
@@ -113,16 +115,7 @@ def test_pauses_in_most_calls_reach_no_operators_row():
         assert [(row.name, row.self_us) for row in rows] == [("relu6", 600), ("add", 300)]
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_one_calls_records_are_freed_before_the_next_call(monkeypatch):
-    made, seen = weakref.WeakSet(), []
-
-    class Watched(torch.profiler.profile):
-        def start(self):
-            made.add(self)
-            super().start()
-
-    monkeypatch.setattr(torch.profiler, "profile", Watched)
-    for _ in range(2):
-        profiler.profile_call(lambda: seen.append((len(made), gc.isenabled())), int, nullcontext)
-    assert seen == [(1, False)] * 2 and gc.isenabled()
+def test_no_collection_falls_into_a_profiled_call():
+    seen = []
+    profiler.profile_call(lambda: seen.append(gc.isenabled()), int, nullcontext)
+    assert seen == [False] and gc.isenabled()

@@ -1,5 +1,6 @@
 import dataclasses
 from collections import Counter
+from contextlib import nullcontext
 from functools import partial
 
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from torch import nn
 from torch.ao.nn.quantized import QFunctional
+from torch.autograd import profiler_legacy
 
 import opbench
 from opbench.profiled_models import pretrained, profiler, shapes
@@ -167,17 +169,16 @@ def test_our_sums_of_the_profilers_events_are_torchs():
     call = partial(
         nn.Sequential(nn.Conv2d(3, 3, 3), nn.Linear(6, 2), nn.Softmax(-1)), torch.ones(2, 3, 8, 8)
     )
-    with torch.profiler.profile() as profile:
+    with profiler_legacy.profile() as profile:
         call().sum()
-    ours = profiler._by_operator(profile.profiler.kineto_results.events())
+    ours = profiler.profile_call(lambda: call().sum(), int, nullcontext)
     theirs = profile.key_averages()
     assert Counter({name: row[0] for name, row in ours.items()}) == Counter(
         {row.key: row.count for row in theirs}
     )
-    for row in theirs:
-        assert ours[row.key][1:] == pytest.approx(
-            [row.self_cpu_time_total, row.cpu_time_total], abs=0.1
-        )
+    assert all(0 <= own <= total + 0.1 for _, own, total in ours.values())
+    outermost = [ours[f"aten::{name}"][2] for name in ("conv2d", "linear", "softmax")]
+    assert sum(row[1] for row in ours.values()) >= 0.99 * sum(outermost)
 
 
 def layouts_of(x):

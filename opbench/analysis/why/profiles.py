@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...worker.clues import Operators, OperatorTime
 
-NO_CALLS = OperatorTime(calls=0, self_us=0, callers=[])
+NO_CALLS = OperatorTime(calls=0, self_us=0, total_us=0, callers=[])
 
 _MOST_US_FOR_AN_EVENT = 4.0  # The profiler may add this much to each operator that it records.
 

@@ -46,6 +46,7 @@ class Table:
     lines: Sequence[Line]
     keys: int = 0  # This many columns at the left say which case a line is of.
     footer: str = ""
+    lead: str = ""  # The start of the title, where the rest gives parameters that all lines share.
 
     def only(self, kept: Sequence[int]) -> "Table":
         """The table with just the columns at these places."""
@@ -120,7 +121,15 @@ def case_tables(
                 for case in group.cases
                 for line in lines_of(case)
             ]
-            tables.append(Table(group.title, [*keys, *columns], lines, len(keys)))
+            tables.append(
+                Table(
+                    group.title,
+                    [*keys, *columns],
+                    lines,
+                    len(keys),
+                    lead=group.lead if group.lead != group.title else "",
+                )
+            )
         elif group is lone[0]:
             lines = [
                 _keyed(line, [each.title], each.title)

@@ -29,12 +29,15 @@ class Group(Generic[Item]):
     _values: dict[Hashable, list[str]]
 
     @property
+    def lead(self) -> str:
+        name = self.cases[0][0].name
+        return name if dict(self.shared).get("case") == name else self.operator
+
+    @property
     def title(self) -> str:
         """As in "Softmax: M=64, dtype=float32"."""
-        shared = dict(self.shared)
-        is_named = shared.get("case") == self.cases[0][0].name
-        lead = shared.pop("case") if is_named else self.operator
-        return ": ".join(filter(None, [lead, _assignments(shared.items())]))
+        shared = [it for it in dict(self.shared).items() if it != ("case", self.cases[0][0].name)]
+        return ": ".join(filter(None, [self.lead, _assignments(shared)]))
 
     @property
     def items(self) -> list[Item]:

@@ -1,25 +1,16 @@
 """The tables of a profile, for every format that shows one. They follow its `headlines`."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ...model_parts import CHOOSING, FUSED, HARDSWISH
 from ...report.model import Result
 from ...report.profile import Choice, Difference, Layer, OperatorTimes, Profile, VariantProfile
+from .blocks import Table, plain_table
 from .grid import counted, show_change, show_time
 from .profile_gains import Gain, chooses_later, gains, untimed_parts
 
 _LEAST_SHARE = 0.01
 _LEAST_FOLDED = 4  # Fewer rows than this are not worth a count.
-
-
-class Table(NamedTuple):
-    """Every column but the first holds numbers."""
-
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
-    footer: str = ""
 
 
 def tables(profile: Profile, folds: bool = True) -> Iterator[Table]:
@@ -30,7 +21,7 @@ def tables(profile: Profile, folds: bool = True) -> Iterator[Table]:
     if differing := [each for each in profile.profiles if each.difference]:
         headings = ["variant", "largest difference", "relative (RMS)", "values that differ"]
         rows = [[each.variant, *_difference_cells(each.difference)] for each in differing]
-        yield Table("Outputs, against torch's", headings, rows)
+        yield plain_table("Outputs, against torch's", headings, rows)
     if profile.layers:
         yield _layer_table(profile.layers, folds)
     for each in profile.profiles:
@@ -40,7 +31,7 @@ def tables(profile: Profile, folds: bool = True) -> Iterator[Table]:
 def _gain_table(profile: Profile, own: list[Gain]) -> Table:
     variants = [own[0].baseline.variant, own[0].result.variant]
     engine = f" on the {profile.engine} engine" if profile.engine else ""
-    return Table(
+    return plain_table(
         f"Time gained or lost{engine}: best times, without the profiler",
         ["part", "calls", *variants, "change", "difference"],
         list(map(_gain_cells, own)),
@@ -91,7 +82,7 @@ def _profiler_table(own: VariantProfile, is_alone: bool, folds: bool) -> Table:
         notes.append(f"{counted(len(small), 'smaller operator')} take {rest}.")
     if is_alone:
         notes.append(f"Self CPU time total: {show_time(own.self_us)}, with the profiler's own.")
-    return Table(
+    return plain_table(
         f"Where the time goes on {own.variant}, under the profiler",
         ["Name", "Self CPU %", *(["Self CPU", "CPU total"] if is_alone else ["Total %"]), "Calls"],
         [cells(row) for row in own.operators if id(row) not in left_out],
@@ -117,7 +108,7 @@ def _layer_table(layers: list[Layer], folds: bool) -> Table:
         )
         rows = differing or rows[:1]
     headings = ["layer", "torch", "optimized", "error ratio"]
-    return Table("Observers: scale and zero point", headings, rows, footer)
+    return plain_table("Observers: scale and zero point", headings, rows, footer)
 
 
 def _show_choice(choice: Choice) -> str:

@@ -11,7 +11,7 @@ from ...report.model import Report
 from ...report.profile import Profile
 from ..cutting import cut_to_fit, shortened, size_of
 from ..views import trends, verdicts
-from ..views.blocks import Block, Fold, Note, Table, plain_table, with_footnotes
+from ..views.blocks import Block, Fold, Note, Table, with_footnotes
 from ..views.grid import one_line
 from ..views.history_tables import finding_notes, history_tables
 from ..views.profile_gains import headlines
@@ -47,7 +47,7 @@ def write_report(report: Report) -> str:
 
 def write_profile(profile: Profile) -> str:
     head = "".join(f"**{escape(shortened(line))}**\n\n" for line in headlines(profile))
-    return _document(head, [plain_table(*table) for table in tables(profile)])
+    return _document(head, list(tables(profile)))
 
 
 def write_history(history: History) -> str:

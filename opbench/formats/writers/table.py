@@ -6,7 +6,7 @@ from ...report.model import Report
 from ...report.profile import Profile
 from ..terminal import as_text
 from ..views import trends, verdicts
-from ..views.blocks import Note, plain_table
+from ..views.blocks import Note
 from ..views.history_tables import finding_notes, history_tables
 from ..views.profile_gains import headlines
 from ..views.profile_tables import tables
@@ -19,7 +19,7 @@ def write_report(report: Report) -> str:
 
 
 def write_profile(profile: Profile) -> str:
-    return as_text([*map(Note, headlines(profile)), *(plain_table(*it) for it in tables(profile))])
+    return as_text([*map(Note, headlines(profile)), *tables(profile)])
 
 
 def write_history(history: History) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...views import blocks
-from .parts import Line, Table
+from .parts import Line, Sheet
 
 # Given the result, row or trend that a line shows, it returns all of the line but its cells.
 Describer = Callable[[Any], Line]
@@ -13,7 +13,7 @@ Describer = Callable[[Any], Line]
 _LONGEST_IN_A_COLUMN = 40
 
 
-def tables_in(shown: Iterable[blocks.Block], describe: Describer) -> Iterator[Table]:
+def tables_in(shown: Iterable[blocks.Block], describe: Describer) -> Iterator[Sheet]:
     for block in shown:
         if isinstance(block, blocks.Table):
             yield _table(block, describe, is_folded=False)
@@ -21,7 +21,7 @@ def tables_in(shown: Iterable[blocks.Block], describe: Describer) -> Iterator[Ta
             yield from (_table(each, describe, is_folded=True) for each in block.tables)
 
 
-def _table(table: blocks.Table, describe: Describer, is_folded: bool) -> Table:
+def _table(table: blocks.Table, describe: Describer, is_folded: bool) -> Sheet:
     headings = [column.heading for column in table.columns]
     cases: dict[str, int] = {}
     lines = [
@@ -35,9 +35,10 @@ def _table(table: blocks.Table, describe: Describer, is_folded: bool) -> Table:
         for line in table.lines
     ]
     has_variants = headings[table.keys :][:1] == ["variant"]
-    title, _, shared = table.title.partition(": ")
+    title = table.lead or table.title
+    shared = table.title.removeprefix(title).lstrip(":, ")
     return _with_remarks_placed(
-        Table(
+        Sheet(
             headings,
             lines,
             numeric=[index for index, column in enumerate(table.columns) if column.is_numeric],
@@ -50,7 +51,7 @@ def _table(table: blocks.Table, describe: Describer, is_folded: bool) -> Table:
     )
 
 
-def _with_remarks_placed(table: Table) -> Table:
+def _with_remarks_placed(table: Sheet) -> Sheet:
     """A routine remark of every row goes under the table, and short remarks get a column."""
     is_routine = len(table.rows) > 1 and not any(line.tone for line in table.rows)
     first = table.rows[0].remarks if is_routine else ()

@@ -14,7 +14,7 @@ from typing import Any
 from ....errors import import_extra
 from ....report.environment import Environment, flat, parts_of
 from ...views.grid import one_line
-from .parts import Banner, Chart, Finding, Findings, Grid, Line, Table
+from .parts import Banner, Chart, Finding, Findings, Grid, Line, Sheet
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements", "rows", "tables", "labels", "axes", "figures", "charts", "page")
@@ -96,7 +96,7 @@ def _environment_grid(environments: Mapping[str, Environment]) -> Grid:
     facts = [dict(flat(_with_machines_named(each))) for each in environments.values()]
     names = dict.fromkeys(name for each in facts for name in each)
     rows = [Line([name, *(str(each.get(name, "-")) for each in facts)]) for name in names]
-    return Grid("Environment", [Table(["fact", *environments], rows)])
+    return Grid("Environment", [Sheet(["fact", *environments], rows)])
 
 
 def _with_machines_named(environment: Environment) -> dict[str, object]:

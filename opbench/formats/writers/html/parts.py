@@ -60,7 +60,9 @@ class Line:
 
 
 @dataclass
-class Table:
+class Sheet:
+    """A `Table` as the page's script takes it, with all that each row shows when it is opened."""
+
     headings: Sequence[str]
     rows: Sequence[Line]
     numeric: Sequence[int] = ()
@@ -76,7 +78,7 @@ class Grid:
     """Tables under one filter."""
 
     title: str
-    tables: Sequence[Table]
+    tables: Sequence[Sheet]
     caption: str = ""
 
 

@@ -4,11 +4,12 @@ from ....model_parts import REPLACED, WHOLE_MODEL
 from ....report.model import FAILURES
 from ....report.profile import Profile, VariantProfile
 from ...views import profile_tables
+from ...views.blocks import Table
 from ...views.grid import show_change, show_interval, show_time
 from ...views.profile_gains import Gain, gains, headlines
 from .figures import MOST_BARS, bars_figure, samples_chart
 from .page import page
-from .parts import Banner, Chart, Finding, Findings, Grid, Line, Table, Tone, notes
+from .parts import Banner, Chart, Finding, Findings, Grid, Line, Sheet, Tone, notes
 
 
 def write_profile(profile: Profile) -> str:
@@ -31,7 +32,10 @@ def write_profile(profile: Profile) -> str:
         *(_gain_grid(table, own, samples) for table, own in zip(tables, by_variant, strict=False)),
         _gain_chart(by_variant),
         _profiler_chart(profile.profiles),
-        *(_grid(table, list(map(Line, table.rows))) for table in tables[len(by_variant) :]),
+        *(
+            _grid(table, [Line(list(it.cells)) for it in table.lines])
+            for table in tables[len(by_variant) :]
+        ),
         samples,
     ]
     banner = _banner(profile, [own[0] for own in by_variant], has_failed=bool(failed))
@@ -77,21 +81,22 @@ def _notes(profile: Profile) -> list[str]:
     return [*([] if profile.complete else ["The run did not finish."]), *profile.notes, *warnings]
 
 
-def _grid(table: profile_tables.Table, lines: list[Line], caption: str = "") -> Grid:
-    numeric = range(1, len(table.headings))
-    return Grid(table.title, [Table(table.headings, lines, numeric, footer=table.footer)], caption)
+def _grid(table: Table, lines: list[Line], caption: str = "") -> Grid:
+    headings = [column.heading for column in table.columns]
+    sheet = Sheet(headings, lines, range(1, len(headings)), footer=table.footer)
+    return Grid(table.title, [sheet], caption)
 
 
-def _gain_grid(table: profile_tables.Table, own: list[Gain], samples: Chart) -> Grid:
+def _gain_grid(table: Table, own: list[Gain], samples: Chart) -> Grid:
     lines = [
         Line(
-            cells,
+            list(line.cells),
             _name(gain),
             tone=_tone(gain),
             details=[_certainty(gain)] if gain.standing else [],
             link=gain.part if gain.part in samples.figures else None,
         )
-        for cells, gain in zip(table.rows, own, strict=True)
+        for line, gain in zip(table.lines, own, strict=True)
     ]
     return _grid(table, lines, "Open a row for its interval and its samples.")
 
