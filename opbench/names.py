@@ -1,8 +1,17 @@
-"""Lists of names, as flags take them."""
+"""Names, as flags list them and as statements use them."""
 
+import ast
 from collections.abc import Iterable
 
 from .errors import InputError
+
+_IMPORTED_AS_NEEDED = {
+    "torch": "torch",
+    "nn": "torch.nn",
+    "F": "torch.nn.functional",
+    "np": "numpy",
+    "numpy": "numpy",
+}
 
 
 def split_commas(given: str | Iterable[str]) -> list[str]:
@@ -16,3 +25,15 @@ def split_names(flag: str, given: str | Iterable[str]) -> tuple[str, ...]:
     if not names:
         raise InputError(f"{flag} is empty")
     return names
+
+
+def names_in(text: str) -> list[ast.Name]:
+    return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)]
+
+
+def modules_named_in(texts: list[str]) -> dict[str, str]:
+    """A name that the code assigns to, as in `F = 3`, is the user's own."""
+    names = [node for text in texts for node in names_in(text)]
+    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    wanted = {node.id for node in names} - assigned
+    return {name: module for name, module in _IMPORTED_AS_NEEDED.items() if name in wanted}

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from ..errors import InputError
-from ..worker.provenance import THREAD_VARIABLES
+from ..worker.protocol import THREAD_VARIABLES
 
 Variables = dict[str, str]
 

@@ -4,8 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..worker.protocol import Imports
-from ..worker.provenance import THREAD_VARIABLES
+from ..worker.protocol import THREAD_VARIABLES, Imports
 
 # An editable install keeps the sources and the built extension in different folders.
 CONTROLLER = tuple(

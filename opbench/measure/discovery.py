@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import InputError
-from ..suite.catalogue import Catalogue, Listing, Operator, OperatorSpec
+from ..suite.catalogue import Catalogue, Listing, Operator, OperatorSpec, Source
 from ..suite.selection import Selection
 from ..suite.sources import find_sources
 from ..worker.protocol import ListCases
@@ -20,19 +20,19 @@ def discover(worker: Worker, selection: Selection, others: Sequence[Worker] = ()
     if selection.pytest:
         return pytests.collect(worker, selection, others)
     catalogue = Catalogue()
-    listing: dict[str, tuple[str, str]] = {}  # a class that lists its cases: source and file
+    listing: dict[str, tuple[Source, str]] = {}  # a class that lists its cases: source and file
     sources = find_sources(selection.paths)
     add_suites(catalogue, worker, selection, () if sources else others)
     for source in sources:
         try:
             found = worker.load(source, others if len(sources) == 1 else ())
         except Failure as failure:
-            catalogue.broken[source] = _explained(failure, worker)
+            catalogue.broken[source.path or "opbench.benchmarks"] = _explained(failure, worker)
             continue
         catalogue.bundled_configs = Path(found["configs"]) if found["configs"] else None
         _add_operators(catalogue, source, found["operators"])
         for key, file in found["listing"].items():
-            if key not in listing or file == source:
+            if key not in listing or file == source.path:
                 listing[key] = source, file
     for key, (source, file) in {} if selection.config else listing.items():
         try:
@@ -46,7 +46,7 @@ def discover(worker: Worker, selection: Selection, others: Sequence[Worker] = ()
     return catalogue
 
 
-def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
+def load_together(workers: Iterable[Worker], sources: Iterable[Source]) -> None:
     """Imports in all workers at once, since nothing is being timed. Failures show up later."""
     workers = list(workers)
     for source in sources:
@@ -55,7 +55,7 @@ def load_together(workers: Iterable[Worker], sources: Iterable[str]) -> None:
                 lacking[0].load(source, lacking[1:])
 
 
-def _add_operators(catalogue: Catalogue, source: str, descriptions: list[OperatorSpec]) -> None:
+def _add_operators(catalogue: Catalogue, source: Source, descriptions: list[OperatorSpec]) -> None:
     names = [description["name"] for description in descriptions]
     for description in descriptions:
         operator = Operator(source=source, **description)
@@ -63,7 +63,7 @@ def _add_operators(catalogue: Catalogue, source: str, descriptions: list[Operato
         if earlier.file != operator.file or names.count(operator.name) > 1:
             files = " and ".join(dict.fromkeys([earlier.file, operator.file]))
             raise InputError(f"two benchmarks are called {operator.name}, in {files}")
-        if operator.file == source:  # its own file, not one that happens to import it
+        if operator.file == source.path:  # its own file, not one that happens to import it
             catalogue.operators[operator.name] = operator
 
 

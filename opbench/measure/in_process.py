@@ -10,23 +10,30 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..suite.benchmark import Benchmark
+from ..suite.catalogue import Source
 from ..suite.filters import ACCELERATORS
 from ..worker import protocol
+from ..worker.adapting import Checking
+from ..worker.live import lent_callables
 from ..worker.serve import reply_to_error
 from ..worker.session import Session
 from .codebase import Codebase
 from .process import Worker, answer_in
 from .settings import Settings
 
+__all__ = ["LIVE", "Checking", "InProcessWorker", "borrowed_process", "lent_callables"]
+
+LIVE = Source("live")
+
 
 class InProcessWorker(Worker):
     """It cannot be timed out or replaced, and a crash takes the caller with it."""
 
-    def __init__(self, benchmark: type[Benchmark], source: str, settings: Settings) -> None:
+    def __init__(self, benchmark: type[Benchmark], settings: Settings) -> None:
         super().__init__(Codebase(), settings)
         self._session = Session(self.duties())
         self._session.instances.adopt(benchmark)
-        self.sources.add(source)
+        self.sources.add(LIVE)
 
     def ask(self, request: protocol.Request[protocol.Answer], grace: float = 0) -> protocol.Answer:
         if isinstance(request, protocol.WarmUp | protocol.TakeSample):

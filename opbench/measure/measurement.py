@@ -9,8 +9,7 @@ from ..suite.case import Case
 from ..suite.filters import accelerators_in
 from ..suite.selection import Selection
 from ..suite.shards import dealing_order
-from ..worker.protocol import ListUserFiles
-from ..worker.timing import SAMPLE_US
+from ..worker.protocol import SAMPLE_US, ListUserFiles
 from .codebase import Codebase
 from .environment import add_provenance
 from .jobs import Job

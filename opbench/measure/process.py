@@ -15,9 +15,9 @@ import psutil
 
 from ..errors import InputError
 from ..report.model import Status
+from ..suite.catalogue import Source
 from ..worker import protocol
-from ..worker.protocol import Answer
-from ..worker.provenance import ALLOCATOR_DEFAULTS
+from ..worker.protocol import ALLOCATOR_DEFAULTS, Answer
 from .codebase import CONTROLLER, Codebase
 from .machine import sweep_bytes
 from .memory_limits import allowed_bytes, bytes_with_children
@@ -26,7 +26,7 @@ from .settings import Settings
 MIB = 2**20
 IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
 
-_LAUNCHER = Path(protocol.__file__).with_name("launch.py")
+_LAUNCHER = Path(protocol.__file__).parents[1] / "launch.py"
 _IN_WORKER = "OPBENCH_WORKER"
 _COMPILE_CACHES = ("OPBENCH_COMPILE_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 _WATCH_INTERVAL_MS = 50
@@ -63,7 +63,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._output = b""
         # What the current process has been given; lost with it.
-        self.sources: set[str] = set()
+        self.sources: set[Source] = set()
         self.jobs: set[int] = set()
         self.prepared: set[int] = set()  # Set up, but not yet warmed up.
         self.expected: object = None
@@ -109,7 +109,7 @@ class Worker:
             "imports": self.codebase.for_worker(),
         }
 
-    def load(self, source: str, others: Sequence["Worker"] = ()) -> protocol.Loaded:
+    def load(self, source: Source, others: Sequence["Worker"] = ()) -> protocol.Loaded:
         """The `others` import it at the same time. If they fail, that shows when they need it."""
         for worker in (self, *others):
             worker.send(protocol.Load(source))
@@ -124,11 +124,11 @@ class Worker:
                 worker._finish_loading(source)
         return found
 
-    def require(self, source: str) -> None:
+    def require(self, source: Source) -> None:
         if source not in self.sources:
             self.load(source)
 
-    def _finish_loading(self, source: str) -> protocol.Loaded:
+    def _finish_loading(self, source: Source) -> protocol.Loaded:
         found: protocol.Loaded = self.receive(IMPORT_GRACE)
         self.sources.add(source)
         self.take_output()

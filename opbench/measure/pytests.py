@@ -8,7 +8,7 @@ from ..suite.case import Case
 from ..suite.catalogue import Catalogue, Listing
 from ..suite.listed import TEST_CLASS
 from ..suite.selection import Selection
-from ..suite.sources import PYTEST, pytest_source
+from ..suite.sources import pytest_source
 from ..worker.protocol import EndTests, EnterTest, LeaveTest, ListTests
 from .jobs import Job
 from .process import IMPORT_GRACE, Failure, Worker
@@ -85,6 +85,6 @@ def abandon(worker: Worker) -> None:
 def end(worker: Worker) -> None:
     """Fixtures may have started servers or made files, which killing the worker would leave."""
     abandon(worker)
-    if any(source.startswith(PYTEST) for source in worker.sources):
+    if any(source.kind == "pytest" for source in worker.sources):
         with suppress(Failure):
             worker.ask(EndTests(), IMPORT_GRACE)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..worker.timing import SAMPLE_US
+from ..worker.protocol import SAMPLE_US
 
 # A call this long fills the caches by itself, so an untimed call before it only costs time.
 LEAD_IN_LIMIT_US = 25_000

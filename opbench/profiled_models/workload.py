@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from ..model_parts import CHOOSING, HARDSWISH
-from ..worker.model_files import builder_in, with_arguments
 from ..worker.restoring import Checkpoint
+from ..worker.sources.model_files import builder_in, with_arguments
 from . import BUNDLED_MODELS, CALIBRATION, MOBILE_NETWORK
 from .calls import is_worth_swapping
 from .implementations import Implementation

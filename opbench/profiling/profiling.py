@@ -18,6 +18,7 @@ from ..names import split_names
 from ..profiled_models import MOBILE_NETWORK, VARIANTS, Outline
 from ..report.model import Result
 from ..report.profile import Profile, VariantProfile
+from ..suite import catalogue
 from ..suite.benchmark import REFERENCE
 from ..suite.case import Case
 from ..suite.catalogue import Operator
@@ -25,7 +26,7 @@ from ..worker.protocol import Consult
 from .operators import profiled_operators
 from .source import Source
 
-_MODULE = "opbench.profiled_models.benchmark"
+_MODULE = catalogue.Source("profile")
 _BUILD_GRACE = 180.0  # seconds on top of --timeout: a model may have to be downloaded
 _SECONDS_PER_SERIES = 0.5  # a model's call is long, and the usual time would give it three samples
 

@@ -10,7 +10,7 @@ import torch
 
 from ..suite.benchmark import Skip
 from ..suite.recorded import TORCHS_NAMESPACES
-from ..worker.loading import import_file
+from ..worker.sources.files import import_file
 
 # These are taken before any of the user's files is imported. Torch registers a few more later.
 _TORCHS_OWN = {name.partition("::")[0] for name in torch._C._dispatch_get_all_op_names()}

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ..suite.benchmark import Benchmark, Skip, Timed, variant
 from ..suite.recorded.values_file import Array, Place, read_array
 from ..suite.registry import register
+from ..worker.adapting import attribute_for
 from ..worker.gradients import tensors_in
-from ..worker.made_up import attribute_for
 from .rebuilding import Rebuilt
 from .settings import apply_settings
 from .traits import named_arguments

@@ -7,18 +7,16 @@ from typing import Any
 
 from ..errors import InputError
 from ..measure.environment import add_provenance, describe_machine
-from ..measure.in_process import InProcessWorker, borrowed_process
+from ..measure.in_process import LIVE, Checking, InProcessWorker, borrowed_process, lent_callables
 from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.sampler import Sampler, Slot
 from ..measure.settings import Settings
 from ..report.model import Report
+from ..suite.annotations import describe
 from ..suite.benchmark import Benchmark
 from ..suite.case import Case, given_tolerance
 from ..suite.catalogue import Operator
-from ..worker.live import lent_callables
-from ..worker.loading import describe
-from ..worker.made_up import Checking
 from .timeit_options import OPERATOR, distinct_names
 
 Function = Callable[..., object]
@@ -72,13 +70,13 @@ def _by_name(callables: object) -> dict[str, Function]:
 
 
 def _measured(benchmark: type[Benchmark], settings: Settings) -> Report:
-    operator = Operator(source=OPERATOR, **describe(benchmark))
+    operator = Operator(source=LIVE, **describe(benchmark))
     case = Case(operator, {}, tuple(operator.variants), tags=())
     # Setting up again would not move the inputs in memory, which is all that it is for.
     schedule = replace(settings.schedule(), shortest_group=_LEAST_SECONDS, share_for_set_ups=0)
     jobs = [Job(case, name) for name in case.variants]
     slots: list[Slot] = [(job,) for job in jobs]
-    with closing(InProcessWorker(benchmark, operator.source, settings)) as worker:
+    with closing(InProcessWorker(benchmark, settings)) as worker:
         list(
             Sampler([[worker]], settings, schedule, Listener()).measure(
                 iter([slots]), with_peaks=True

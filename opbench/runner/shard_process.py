@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..worker.hygiene import die_with
+from ..processes import die_with
 from .run import run
 
 

@@ -1,6 +1,7 @@
 """Writes the statements of `opbench timeit` as a benchmark file, which any command can run."""
 
 import ast
+import json
 import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..suite.case import GivenTolerance
+from ..suite.sources import STATEMENTS
 from .timeit_options import OPERATOR, distinct_names
 
 
@@ -41,11 +43,8 @@ def as_benchmark_file(
         "tolerance": tolerance,
     }
     with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
-        file = Path(folder, "opbench_statements.py").resolve()
-        file.write_text(
-            "from opbench.worker.statements import register_statements\n"
-            f"register_statements(file=__file__, **{arguments!a})\n"
-        )
+        file = Path(folder, OPERATOR + STATEMENTS).resolve()
+        file.write_text(json.dumps(arguments))
         yield file
 
 

@@ -1,4 +1,4 @@
-"""`setup`'s annotations, on the worker's side.
+"""A benchmark class and its `setup`'s annotations, described on the worker's side.
 
 The controller cannot import a benchmark, so it gets each annotation as plain data, converts
 config values to one canonical plain spelling, and the worker turns those into arguments.
@@ -7,14 +7,15 @@ config values to one canonical plain spelling, and the worker turns those into a
 import collections.abc
 import enum
 import inspect
+import os
 import pathlib
 import sys
 import types
 import typing
 from typing import Any
 
-from .benchmark import Benchmark, Skip
-from .catalogue import SetupSpec
+from .benchmark import REFERENCE, Benchmark, Skip, variants_of
+from .catalogue import OperatorSpec, SetupSpec
 
 Description = dict[str, Any]
 
@@ -140,3 +141,27 @@ def _could_be(annotation: Any, value: Any) -> bool:
         return True
     kind = "sequence" if isinstance(value, list) else type(value).__name__
     return bool(description["kind"] == kind)
+
+
+def describe(benchmark: type[Benchmark]) -> OperatorSpec:
+    variants = variants_of(benchmark)
+    reference = getattr(benchmark, "_opbench_reference", REFERENCE)
+    return {
+        "name": benchmark.__name__,
+        "file": file_of_class(benchmark),
+        "variants": {name: each.default for name, each in variants.items()},
+        "reference": reference if reference in variants else None,
+        "declares_bytes": hasattr(benchmark, "bytes_moved"),
+        **describe_setup(benchmark),
+    }
+
+
+def file_of_class(benchmark: type) -> str:
+    """A class that was sent or made up says where it belongs, since its module cannot."""
+    return vars(benchmark).get("_opbench_file") or file_of_module(
+        sys.modules.get(benchmark.__module__)
+    )
+
+
+def file_of_module(module: object) -> str:
+    return os.path.realpath(getattr(module, "__file__", None) or "")

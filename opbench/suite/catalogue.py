@@ -7,6 +7,23 @@ from typing import Any, Literal, NamedTuple, TypedDict
 Direction = Literal["forward", "backward"]
 
 
+class Source(NamedTuple):
+    """What a worker loads to get some benchmark classes. `worker/sources/loaders.py` does that."""
+
+    kind: Literal[
+        "bundled", "file", "class", "statements", "pytest", "model", "replay", "profile", "live"
+    ]
+    path: str = ""
+    function: str = ""  # These two are a model's.
+    backward: bool = False
+    arguments: tuple[str, ...] = ()  # For pytest, which gets its paths in `paths`.
+    paths: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return ":".join([self.kind, self.path, self.function, str(self.backward)])
+
+
 class SetupSpec(TypedDict):
     parameters: dict[str, dict[str, Any]]
     required: list[str]
@@ -59,7 +76,7 @@ class ListedCases(_MaybeDevices):
 @dataclass(frozen=True)
 class Operator:
     name: str
-    source: str  # what a worker must import to get it
+    source: Source
     file: str  # where the class is written
     variants: dict[str, bool]  # whether each runs by default
     reference: str | None = None  # The other variants are checked against this one.
@@ -79,7 +96,7 @@ class Listing:
     """What a class that lists its own cases gave, for one selection."""
 
     key: str
-    source: str
+    source: Source
     file: str
     cases: list[ListedCase]
     tags: dict[str, list[str]]  # by operator, selected or not

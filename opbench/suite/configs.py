@@ -9,7 +9,6 @@ from ..errors import InputError, unknown
 from ..text_files import read_text
 from .blocks import BLOCK_KEYS, Block, read_blocks
 from .catalogue import Catalogue
-from .sources import SENT_CLASS
 from .yaml_nodes import Node, parse_yaml
 
 _SUFFIXES = (".yaml", ".yml")
@@ -60,8 +59,8 @@ def _default_files(catalogue: Catalogue) -> tuple[list[Path], list[Path]]:
     yaml_files_in = cache(_yaml_files)
     for operator in catalogue.operators.values():
         # A class that was sent shares its config with others of its file, which were not.
-        is_sent = operator.source.endswith(SENT_CLASS)
-        source = Path(operator.file if is_sent else operator.source)
+        is_sent = operator.source.kind == "class"
+        source = Path(operator.file if is_sent else operator.source.path)
         nearby = yaml_files_in(source.parent)
         if namesakes := [file for file in nearby if file.stem == source.stem]:
             (neighbours if is_sent else own).extend(namesakes)

@@ -1,43 +1,33 @@
 """Finds the benchmark files under the paths a user gave."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import Any
 
 from ..errors import InputError
+from .catalogue import Source
 from .recorded import CALLS_FILE, VALUES_SUFFIX
 from .recorded.paths import file_in, model_in
 
-BUNDLED = "opbench.benchmarks"
 SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `opbench.run`.
-PYTEST = "pytest:"  # The rest of such a source is a PytestChoice, as JSON.
+STATEMENTS = ".opbench-statements"  # Such a file holds those of `opbench timeit`, as JSON.
 
+_KINDS: dict[str, Any] = {".py": "file", SENT_CLASS: "class", STATEMENTS: "statements"}
 _PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\bbenchmark\b|\bmark\.benchmark\b")
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _BUILD_OUTPUT = {"build", "dist"}
 _NOT_SOURCE = {*_BUILD_OUTPUT, "__pycache__", "node_modules", "site-packages"}
 
 
-class PytestChoice(TypedDict):
-    paths: list[str]
-    keyword: str | None
-
-
-def pytest_source(paths: Sequence[Path], keyword: str | None) -> str:
+def pytest_source(paths: Sequence[Path], keyword: str | None) -> Source:
     for path in paths:
         if not path.exists():
             hint = "; to choose tests, use -k or --test-name" if "::" in str(path) else ""
             raise InputError(f"{path}: no such file or folder{hint}")
-    choice: PytestChoice = {"paths": [str(it.resolve()) for it in paths], "keyword": keyword}
-    return PYTEST + json.dumps(choice)
-
-
-def pytest_choice(source: str) -> PytestChoice:
-    choice: PytestChoice = json.loads(source.removeprefix(PYTEST))
-    return choice
+    arguments = (f"-k={keyword}",) if keyword else ()
+    return Source("pytest", arguments=arguments, paths=tuple(str(it.resolve()) for it in paths))
 
 
 def holds_pytest_benchmarks(paths: Sequence[Path]) -> bool:
@@ -46,10 +36,10 @@ def holds_pytest_benchmarks(paths: Sequence[Path]) -> bool:
     return any(_PYTEST_BENCHMARK.search(file.read_bytes()) for file in readable)
 
 
-def find_sources(paths: Sequence[Path]) -> list[str]:
+def find_sources(paths: Sequence[Path]) -> list[Source]:
     """What a worker must import: files, or the bundled package if there are no paths."""
     if not paths:
-        return [BUNDLED]
+        return [Source("bundled")]
     files: list[Path] = []
     for path in paths:
         if path.is_dir():
@@ -59,12 +49,12 @@ def find_sources(paths: Sequence[Path]) -> list[str]:
         elif not path.exists():
             hint = "" if path.suffix or len(path.parts) > 1 else "; for a name, use --operators"
             raise InputError(f"{path}: no such file or folder{hint}")
-        elif path.suffix not in (".py", SENT_CLASS):
+        elif path.suffix not in _KINDS:
             hint = "; for a config, use --config" if path.suffix in (".yaml", ".yml") else ""
             raise InputError(f"{path}: not a Python file or a folder{hint}")
         else:
             files.append(path)
-    return list(dict.fromkeys(str(file.resolve()) for file in files))
+    return list(dict.fromkeys(Source(_KINDS[file.suffix], str(file.resolve())) for file in files))
 
 
 def find_suites(paths: Sequence[Path]) -> list[Path]:

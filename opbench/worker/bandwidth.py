@@ -33,8 +33,9 @@ def streaming(instance: Benchmark) -> Timed:
     traffic = traffic_of(instance)
     if not traffic or not 0 < sum(traffic) <= _LARGEST_STREAM:
         raise Skip("no bytes to stream, or too many")
-    stream = importlib.import_module("opbench.kernels._runtime").native.stream
-    return Timed(partial(stream, *map(_aligned_bytes, traffic)))
+    from ..kernels._runtime import native
+
+    return Timed(partial(native.stream, *map(_aligned_bytes, traffic)))
 
 
 def with_cold_caches(timed: Timed, sweep_bytes: int, devices: list[str]) -> Timed:

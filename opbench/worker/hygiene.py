@@ -7,26 +7,18 @@ import importlib
 import os
 import random
 import resource
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ..processes import die_with
 from .arrays import digest
 
 SEED = 0
 
-_PR_SET_PDEATHSIG = 1
 _M_PERTURB = -6
 _libc = ctypes.CDLL(None)
 _padding: list[bytes] = []
-
-
-def die_with(parent: int) -> None:
-    if hasattr(_libc, "prctl"):
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
 
 
 def prepare_process(parent: int) -> None:

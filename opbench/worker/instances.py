@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..suite.annotations import arguments_for
+from ..suite.annotations import arguments_for, file_of_class
 from ..suite.benchmark import Benchmark, Timed, variants_of
 from ..suite.case import CaseSpec
+from ..suite.catalogue import Source
 from . import arrays, bandwidth, devices, dynamo, facts, gradients, hygiene
 from .calling import output_of, ready_to_call, refuse_lazy
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
 from .live import Live
-from .loading import file_of_class, load_source
 
 
 @dataclass
@@ -49,17 +49,19 @@ class Instances:
         self._after_import: dict[str, tuple[State, int | None]] = {}
         self._overridden: int | None = None
 
-    def load(self, source: str) -> list[type[Benchmark]]:
+    def load(
+        self, source: Source, loader: Callable[[Source], list[type[Benchmark]]]
+    ) -> list[type[Benchmark]]:
         gc.disable()  # Importing torch is a fifth quicker without it.
         try:
-            with self._global.importing(source):
-                classes = load_source(source)
+            with self._global.importing(source.path or source.kind):
+                classes = loader(source)
         finally:
             gc.enable()
         gc.freeze()  # What imports made never needs collecting, and scanning it is slow.
         found = self._global.capture(), hygiene.set_threads(self._threads)
         for each in classes:
-            if each is not self.classes.get(each.__name__) or file_of_class(each) == source:
+            if each is not self.classes.get(each.__name__) or file_of_class(each) == source.path:
                 self.classes[each.__name__], self._after_import[each.__name__] = each, found
         return classes
 

@@ -13,9 +13,9 @@ from weakref import WeakSet
 
 from ..suite.benchmark import Benchmark
 from . import arrays
+from .adapting import Checking, attribute_for, class_with_variants
 from .copying import Copier
 from .holdings import Held, arrays_in_reach, data_in, digest_of, is_data, names_in, parts_of
-from .made_up import Checking, attribute_for, class_with_variants
 from .ownership import accesses, lending
 from .restoring import Saved
 

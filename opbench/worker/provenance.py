@@ -13,15 +13,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlparse
 
 from .paths import is_environment, is_within
-from .protocol import Imports, Provenance
-
-# Left alone, glibc moves these limits with each block freed, so whether an output costs page
-# faults would depend on which cases ran before.
-ALLOCATOR_DEFAULTS = {
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
-}
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+from .protocol import ALLOCATOR_DEFAULTS, THREAD_VARIABLES, Imports, Provenance
 
 # Only these are recorded, since other variables may hold secrets.
 _CHANGES_TIMES = re.compile(

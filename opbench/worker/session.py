@@ -5,13 +5,13 @@ import sys
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..suite.annotations import describe, file_of_class
 from ..suite.benchmark import Timed
+from ..suite.catalogue import Source
 from ..suite.filters import Filter
-from ..suite.sources import BUNDLED, PYTEST, pytest_choice
 from . import bandwidth, devices, facts, hygiene, protocol
 from .checks import exports, mutation
 from .checks.first_call import FirstCall
@@ -23,14 +23,14 @@ from .flops import flops_of
 from .footprint import Ledger, peak_bytes
 from .gradients import is_op_bench_test
 from .instances import Instances, Made
-from .loading import describe, file_of_class
 from .probes.owners import Owners
 from .provenance import import_modules, installed_modules, provenance, user_files
 from .restoring import Saved
+from .sources.loaders import LOADERS, bundled_configs
 from .timing import DEVICE_WARM_UP_NS, WARM_UP_NS, Timer, time_plain_python
 
 if TYPE_CHECKING:
-    from .pytests.plugin import Tests
+    from .sources.pytests.plugin import Tests
 
 
 @dataclass
@@ -112,7 +112,7 @@ class Session:
                 self._compilations.release()
                 hygiene.return_memory()
                 devices.return_memory()
-            case protocol.Load(source) if source.startswith(PYTEST):
+            case protocol.Load(source) if source.kind == "pytest":
                 self._run_pytest(source)
             case protocol.ListTests(keep) if self._tests:
                 return self._tests.listed(Filter(**keep))
@@ -135,23 +135,23 @@ class Session:
         if watch:
             watch.close()
 
-    def _run_pytest(self, source: str) -> None:
+    def _run_pytest(self, source: Source) -> None:
         """It returns only when the tests are ended, and serves the other requests meanwhile."""
         if importlib.util.find_spec("pytest") is None:
             raise InputError(f"--pytest needs pytest, which {sys.executable} does not have")
-        from .pytests.plugin import Tests
+        from .sources.pytests.plugin import Tests
 
         assert self._pause
         self._tests = Tests(self.instances.adopt, self._pause)
-        self._tests.serve(pytest_choice(source), self._imports["root"])
+        self._tests.serve(source, self._imports["root"])
 
-    def _load(self, source: str) -> protocol.Loaded:
-        classes = self.instances.load(source)
+    def _load(self, source: Source) -> protocol.Loaded:
+        classes = self.instances.load(source, LOADERS[source.kind])
         listing = [each for each in classes if hasattr(each, "list_cases")]
         return {
             "operators": [describe(each) for each in classes if each not in listing],
             "listing": {each.__name__: file_of_class(each) for each in listing},
-            "configs": _configs_of(source),
+            "configs": bundled_configs() if source.kind == "bundled" else None,
         }
 
     def _prepare(self, request: protocol.Prepare) -> protocol.Prepared:
@@ -242,13 +242,3 @@ def _after(saved: Saved, timed: Timed) -> Timed:
             timed.reset()
 
     return replace(timed, reset=reset)
-
-
-def _configs_of(source: str) -> str | None:
-    """The bundled configs: inside an installed package, or beside it in a checkout."""
-    if source != BUNDLED:
-        return None
-    package = Path(str(sys.modules[source].__file__)).parent.parent
-    return str(
-        package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    )

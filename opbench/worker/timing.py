@@ -10,9 +10,8 @@ from time import perf_counter_ns
 from ..suite.benchmark import Timed
 from .counters import read_counters, waited_ns
 from .dynamo import watcher
-from .protocol import Sample
+from .protocol import SAMPLE_US, Sample
 
-SAMPLE_US = 1000
 WARM_UP_NS = 4_000_000
 DEVICE_WARM_UP_NS = 100_000_000  # An idle accelerator takes this long to raise its clock.
 WARM_UP_BATCHES = 3

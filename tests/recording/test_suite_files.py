@@ -89,7 +89,7 @@ def test_code_in_a_suites_folder_is_never_imported():
     write("suite/extra.py", "import opbench")
     write("suite/deeper/more.py", "import opbench")
     own = write("mine.py", "import opbench")
-    assert find_sources([Path()]) == [str(own.resolve())]
+    assert [it.path for it in find_sources([Path()])] == [str(own.resolve())]
     assert find_suites([Path(), Path("suite"), CALLS]) == [CALLS.resolve()]
 
 

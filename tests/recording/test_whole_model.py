@@ -8,10 +8,11 @@ from commands import write
 from in_process import case_of
 
 from opbench.errors import InputError
-from opbench.recording.whole_model import model_class
+from opbench.suite.catalogue import Source
 from opbench.worker.calling import call_once
 from opbench.worker.checks.oracle import Oracle
 from opbench.worker.instances import Instances
+from opbench.worker.sources.models import model_class
 
 MODELS = """
     import torch
@@ -62,14 +63,14 @@ MODELS = """
 
 def benchmark(function, backward=False):
     file = str(write(f"models_of_{function}.py", MODELS).resolve())
-    return model_class("Model", {"file": file, "function": function, "backward": backward})()
+    return model_class(Source("model", file, function, backward))()
 
 
 def judged(function, change):
     """How base judges its own output after this change."""
     with closing(Instances(torch.get_num_threads())) as instances:
-        instances.adopt(type(benchmark(function)))
-        oracle = Oracle(instances, case_of("Model"), "torch", "eager", is_other_build=True)
+        instances.adopt(model := type(benchmark(function)))
+        oracle = Oracle(instances, case_of(model.__name__), "torch", "eager", is_other_build=True)
         return oracle.judge(None, "torch", [change(oracle.output[0].clone())])["check"]
 
 

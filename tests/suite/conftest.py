@@ -8,10 +8,9 @@ from commands import write
 
 import opbench
 from opbench.measure.options import split_options
-from opbench.suite.annotations import arguments_for
-from opbench.suite.catalogue import Catalogue, Operator
+from opbench.suite.annotations import arguments_for, describe
+from opbench.suite.catalogue import Catalogue, Operator, Source
 from opbench.suite.selection import read_suite, select_cases
-from opbench.worker.loading import describe
 
 
 class Mode(enum.Enum):
@@ -57,7 +56,7 @@ def cases():
         file = Path("c.yaml")
         file.write_bytes(config) if isinstance(config, bytes) else write(file, config)
         selection, _ = split_options([], {"config": file, **options})
-        catalogue = Catalogue({"Op": Operator(source="op.py", **describe(Op))})
+        catalogue = Catalogue({"Op": Operator(source=Source("file", "op.py"), **describe(Op))})
         return select_cases([read_suite(catalogue, selection, print)], selection)[0]
 
     return select

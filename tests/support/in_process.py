@@ -2,14 +2,14 @@
 
 from contextlib import closing
 
-from opbench.measure.in_process import InProcessWorker, borrowed_process
+from opbench.measure.in_process import LIVE, InProcessWorker, borrowed_process
 from opbench.measure.jobs import Job
 from opbench.measure.listener import Listener
 from opbench.measure.sampler import Sampler
 from opbench.measure.settings import Settings
+from opbench.suite.annotations import describe
 from opbench.suite.case import Case
 from opbench.suite.catalogue import Operator
-from opbench.worker.loading import describe
 
 
 def case_of(name):
@@ -26,9 +26,9 @@ def case_of(name):
 def results_of(benchmark, **options):
     """By variant."""
     settings = Settings(rounds=2, processes=1, **options)
-    operator = Operator(source="test", **describe(benchmark))
+    operator = Operator(source=LIVE, **describe(benchmark))
     jobs = [Job(Case(operator, {}, tuple(operator.variants), ()), it) for it in operator.variants]
-    with borrowed_process(1), closing(InProcessWorker(benchmark, "test", settings)) as worker:
+    with borrowed_process(1), closing(InProcessWorker(benchmark, settings)) as worker:
         sampler = Sampler([[worker]], settings, settings.schedule(), Listener())
         list(sampler.measure(iter([[(job,) for job in jobs]])))
     return {job.variant: job.to_result(settings) for job in jobs}

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ...names import modules_named_in
 from ...report.comparison import Row
 from ...suite.case import as_tuples
-from ...worker.statements import modules_named_in
 from .script import Script, calls_and_samples
 
 

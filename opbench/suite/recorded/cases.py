@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from ...model_parts import WHOLE_MODEL
 from ..case import params_key
-from ..catalogue import ListedCase, Listing, Recorded
+from ..catalogue import ListedCase, Listing, Recorded, Source
 from ..filters import DEFAULT_TAG, Filter
 
 if TYPE_CHECKING:
     from .layout import Call
     from .reading import RecordedSuite
 
-REPLAY, CALL_CLASS = "opbench.recording.replay", "RecordedCall"
+REPLAY, CALL_CLASS = Source("replay"), "RecordedCall"
 
 
 def calls_listing(
@@ -53,7 +53,9 @@ def calls_listing(
     return _listing(CALL_CLASS, REPLAY, file, list(map(case_of, recording["calls"])), keep)
 
 
-def model_listing(name: str, source: str, file: str, has_backward: bool, keep: Filter) -> Listing:
+def model_listing(
+    name: str, source: Source, file: str, has_backward: bool, keep: Filter
+) -> Listing:
     case: ListedCase = {
         "operator": name,
         "name": name,
@@ -63,10 +65,10 @@ def model_listing(name: str, source: str, file: str, has_backward: bool, keep: F
         "direction": "forward",
         "arguments": {},
         "can_run": True,
-        "code": [zlib.crc32(source.encode())],
+        "code": [zlib.crc32(source.key.encode())],
         "recorded": Recorded(is_whole_model=True),
     }
-    return _listing(source, source, file, [case], keep)
+    return _listing(source.key, source, file, [case], keep)
 
 
 def on_the_values_of(other: Listing, own: Listing) -> Listing:
@@ -88,7 +90,7 @@ def on_the_values_of(other: Listing, own: Listing) -> Listing:
     return replace(own, cases=list(map(shared, own.cases)))
 
 
-def _listing(key: str, source: str, file: str, cases: list[ListedCase], keep: Filter) -> Listing:
+def _listing(key: str, source: Source, file: str, cases: list[ListedCase], keep: Filter) -> Listing:
     kept = [
         case
         for case in cases

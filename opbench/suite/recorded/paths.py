@@ -1,19 +1,11 @@
 """Tells recorded suites and models from the other paths that a user gave."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from ...errors import InputError
-
-MODEL = "model:"  # The rest of such a source is a ModelChoice, as JSON.
-
-
-class ModelChoice(TypedDict):
-    file: str
-    function: str
-    backward: bool
+from ..catalogue import Source
 
 
 class ModelPath(NamedTuple):
@@ -27,22 +19,16 @@ class ModelPath(NamedTuple):
         """It is the same wherever the file is checked out."""
         return f"{self.file.name}:{self.function}"
 
-    def source(self, backward: bool) -> str:
+    def source(self, backward: bool) -> Source:
         if not self.file.is_file():
             raise InputError(f"{self.file}: no such Python file")
-        file = str(self.file.resolve())
-        return MODEL + json.dumps(ModelChoice(file=file, function=self.function, backward=backward))
+        return Source("model", str(self.file.resolve()), self.function, backward)
 
 
 def model_in(path: Path) -> ModelPath | None:
     file, _, function = str(path).rpartition(":")
     is_model = file.endswith(".py") and function.isidentifier()
     return ModelPath(Path(file), function) if is_model else None
-
-
-def model_choice(source: str) -> ModelChoice:
-    choice: ModelChoice = json.loads(source.removeprefix(MODEL))
-    return choice
 
 
 def file_in(path: Path) -> Path:

@@ -4,9 +4,9 @@ import sys
 from functools import partial
 from typing import Any
 
-from ..clues import Allocations, Operators
 from ..footprint import peak_bytes
 from ..profiler import allocations_in, profiling, self_times
+from ..protocol.clues import Allocations, Operators
 from .subject import Subject
 
 

@@ -12,9 +12,9 @@ from typing import Any
 from ...suite.benchmark import Timed
 from .. import arrays
 from ..calling import call_repeatedly
-from ..clues import MemoryLines
 from ..footprint import FEW_CALLS
 from ..paths import OWN_FOLDER, Line, is_users, place_of, tally_of, users_line
+from ..protocol.clues import MemoryLines
 
 _FRAMES = 40
 _CALLS_FOR_GROWTH = 16

@@ -9,7 +9,8 @@ from itertools import repeat
 from ...suite.benchmark import Timed
 from .. import devices
 from ..instances import Made
-from ..timing import SAMPLE_US, quietly
+from ..protocol import SAMPLE_US
+from ..timing import quietly
 
 Watch = Callable[[], AbstractContextManager[object]]
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..clues import Flushing, Usage
 from ..counters import waited_ns
+from ..protocol.clues import Flushing, Usage
 from .subject import Subject
 
 _BUSY_SHARE = 0.03  # A thread has a part in the work if it runs for this much of the time.

@@ -11,13 +11,12 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from ...suite.benchmark import Benchmark, Skip
-from ...suite.catalogue import ListedCase
-from ...suite.filters import DEFAULT_TAG, Filter
-from ...suite.sources import PytestChoice
-from .. import hygiene
-from ..paths import is_within
-from ..protocol import LeaveTest, ListedTests, Loaded, Pause, TestOutcome
+from ....suite.benchmark import Benchmark, Skip
+from ....suite.catalogue import ListedCase, Source
+from ....suite.filters import DEFAULT_TAG, Filter
+from ... import hygiene
+from ...paths import is_within
+from ...protocol import LeaveTest, ListedTests, Loaded, Pause, TestOutcome
 from . import outcomes, stand_in
 from .fixture import BenchmarkFixture, group_of
 
@@ -31,20 +30,20 @@ class Tests:
         self._fixture: BenchmarkFixture | None = None
         self._has_collected = self._was_measured = False
 
-    def serve(self, choice: PytestChoice, side_root: str | None) -> None:
+    def serve(self, source: Source, side_root: str | None) -> None:
         """Runs pytest, which stays paused in its loop over the tests until they are ended."""
         arguments = [*stand_in.ARGUMENTS, "--continue-on-collection-errors"]
-        arguments += [f"-k={choice['keyword']}"] if choice["keyword"] else []
+        arguments += source.arguments
         if side_root:
             # A side's tests may be found in its built copy, and not at the path that was given.
             os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"
-            if outside := [it for it in choice["paths"] if not is_within(it, side_root)]:
+            if outside := [it for it in source.paths if not is_within(it, side_root)]:
                 # Otherwise their ids would depend on where the side lies.
                 folders = [it if os.path.isdir(it) else os.path.dirname(it) for it in outside]
                 arguments.append(f"--rootdir={os.path.commonpath(folders)}")
         sys.path.append(os.getcwd())
         gc.disable()  # Importing torch is a fifth quicker without it.
-        pytest.main([*arguments, "--", *choice["paths"]], [stand_in.StandIn(), self])
+        pytest.main([*arguments, "--", *source.paths], [stand_in.StandIn(), self])
         if not self._has_collected:
             sys.stderr.flush()
             os._exit(1)  # The controller then shows what pytest printed, which names the cause.

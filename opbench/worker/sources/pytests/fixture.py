@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 
 import pytest
 
-from ...suite.benchmark import Benchmark, Timed
-from ...suite.case import given_tolerance
-from ...suite.listed import TEST_CLASS, TEST_VARIANT
-from ..live import Arguments, Live, SharedInputs, variables_of
-from ..made_up import Checking, class_with_variants
+from ....suite.benchmark import Benchmark, Timed
+from ....suite.case import given_tolerance
+from ....suite.listed import TEST_CLASS, TEST_VARIANT
+from ...adapting import Checking, class_with_variants
+from ...live import Arguments, Live, SharedInputs, variables_of
 
 Function = Callable[..., Any]
 # It pauses the test while the class is measured, and returns the samples in seconds.

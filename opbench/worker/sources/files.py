@@ -1,4 +1,4 @@
-"""Imports benchmark files and describes the classes in them."""
+"""Imports the user's files, and the classes that were sent in one."""
 
 import importlib
 import importlib.util
@@ -11,31 +11,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..suite.annotations import describe_setup
-from ..suite.benchmark import REFERENCE, Benchmark, variants_of
-from ..suite.catalogue import OperatorSpec
-from ..suite.recorded.paths import MODEL, model_choice
-from ..suite.registry import registered
-from ..suite.sources import SENT_CLASS, uses_operator_benchmark
-from .hygiene import seed_everything
-from .paths import is_environment
+from ...suite.annotations import file_of_module
+from ...suite.benchmark import Benchmark
+from ...suite.registry import registered
+from ...suite.sources import uses_operator_benchmark
+from ..hygiene import seed_everything
+from ..paths import is_environment
 
 _OP_BENCH = "operator_benchmark"
 
 _numbers = itertools.count()
 
 
-def load_source(source: str) -> list[type[Benchmark]]:
-    """The classes that `source` defines, or brings in from files that it imports."""
+def classes_in(source: str) -> list[type[Benchmark]]:
+    """Those that the file defines, or brings in from files that it imports."""
     already = len(registered)
-    if source.startswith(MODEL):
-        models = importlib.import_module("..recording.whole_model", __package__)
-        return [models.model_class(source, model_choice(source))]
-    if not os.path.isabs(source):  # one of opbench's own modules
-        importlib.import_module(source)
-        return [each for each in registered if each.__module__.startswith(source)]
-    if source.endswith(SENT_CLASS):
-        return [_received(Path(source))]
     if uses_operator_benchmark(Path(source)):
         _stand_in_for_operator_benchmark()
     module = import_file(Path(source))
@@ -48,25 +38,7 @@ def load_source(source: str) -> list[type[Benchmark]]:
     ]
 
 
-def describe(benchmark: type[Benchmark]) -> OperatorSpec:
-    variants = variants_of(benchmark)
-    reference = getattr(benchmark, "_opbench_reference", REFERENCE)
-    return {
-        "name": benchmark.__name__,
-        "file": file_of_class(benchmark),
-        "variants": {name: each.default for name, each in variants.items()},
-        "reference": reference if reference in variants else None,
-        "declares_bytes": hasattr(benchmark, "bytes_moved"),
-        **describe_setup(benchmark),
-    }
-
-
-def file_of_class(benchmark: type) -> str:
-    """A class that was sent or made up says where it belongs, since its module cannot."""
-    return vars(benchmark).get("_opbench_file") or _file_of(sys.modules.get(benchmark.__module__))
-
-
-def _received(file: Path) -> type[Benchmark]:
+def received_class(file: Path) -> type[Benchmark]:
     """Reads what runner/classes.py wrote."""
     with file.open("rb") as stream:
         sys.path += [entry for entry in pickle.load(stream) if entry not in sys.path]
@@ -79,7 +51,9 @@ def _received(file: Path) -> type[Benchmark]:
 
 def _stand_in_for_operator_benchmark() -> None:
     """Our module takes the name in this process, ahead of any original beside the files."""
-    sys.modules[_OP_BENCH] = importlib.import_module("..compat.api", __package__)
+    from ...compat import api
+
+    sys.modules[_OP_BENCH] = api
     importlib.import_module("numpy")
     seed_everything()  # some files draw their configs at random
 
@@ -91,14 +65,10 @@ def _require_own_siblings(module: object, file: Path) -> None:
         v.__name__ if isinstance(v, ModuleType) else getattr(v, "__module__", None) for v in values
     }
     for name in sys.modules.keys() & set(map(str, names)):
-        sibling, found = file.with_name(f"{name}.py"), _file_of(sys.modules[name])
+        sibling, found = file.with_name(f"{name}.py"), file_of_module(sys.modules[name])
         is_elsewhere = os.path.isfile(found) and not is_environment(found)
         if is_elsewhere and sibling.is_file() and sibling.read_bytes() != Path(found).read_bytes():
             raise ImportError(f"it got {found} in place of its own {name}.py; rename one of them")
-
-
-def _file_of(module: object) -> str:
-    return os.path.realpath(getattr(module, "__file__", None) or "")
 
 
 def import_file(file: Path) -> Any:

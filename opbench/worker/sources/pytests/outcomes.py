@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from ..protocol import TestOutcome
+from ...protocol import TestOutcome
 from .fixture import BenchmarkFixture
 
 

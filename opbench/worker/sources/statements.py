@@ -2,35 +2,25 @@
 
 import ast
 import importlib
+import json
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from ..suite.benchmark import Benchmark
-from ..suite.case import GivenTolerance
-from ..suite.registry import register
-from .made_up import Checking, attribute_for, class_with_variants
-from .paths import SETUP_FILE, STATEMENT_FILE
+from ...names import modules_named_in, names_in
+from ...suite.benchmark import Benchmark
+from ..adapting import Checking, attribute_for, class_with_variants
+from ..paths import SETUP_FILE, STATEMENT_FILE
 
-_IMPORTED_AS_NEEDED = {
-    "torch": "torch",
-    "nn": "torch.nn",
-    "F": "torch.nn.functional",
-    "np": "numpy",
-    "numpy": "numpy",
-}
 _REMEDY = "To accept it, give --rtol and --atol, or --no-check"
 _REMEDY_IN_A_GATE = "If that is close enough, give --rtol and --atol"
 
 
-def register_statements(
-    name: str,
-    file: str,
-    setup: str,
-    statements: dict[str, str],
-    is_checked: bool,
-    tolerance: GivenTolerance | None,
-) -> None:
+def statements_class(file: str) -> type[Benchmark]:
+    """Reads what runner/statements.py wrote."""
+    given = json.loads(Path(file).read_bytes())
+    setup, statements, is_checked = given["setup"], given["statements"], given["is_checked"]
     named = modules_named_in([setup, *statements.values()])
     modules = {name: importlib.import_module(module) for name, module in named.items()}
     setup_code = compile(setup, SETUP_FILE, "exec")
@@ -51,20 +41,10 @@ def register_statements(
         label: lambda instance, text=text: _function_of(text, instance._scope)
         for label, text in statements.items()
     }
-    checking = Checking(tolerance, _REMEDY if is_checked else _REMEDY_IN_A_GATE, is_checked)
-    register(class_with_variants(name, Statements, makers, checking, _opbench_file=file))
-
-
-def _names_in(text: str) -> list[ast.Name]:
-    return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)]
-
-
-def modules_named_in(texts: list[str]) -> dict[str, str]:
-    """A name that the code assigns to, as in `F = 3`, is the user's own."""
-    names = [node for text in texts for node in _names_in(text)]
-    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    wanted = {node.id for node in names} - assigned
-    return {name: module for name, module in _IMPORTED_AS_NEEDED.items() if name in wanted}
+    checking = Checking(
+        given["tolerance"], _REMEDY if is_checked else _REMEDY_IN_A_GATE, is_checked
+    )
+    return class_with_variants(given["name"], Statements, makers, checking, _opbench_file=file)
 
 
 def _is_input(name: str, value: object) -> bool:
@@ -79,7 +59,7 @@ def _function_of(text: str, scope: dict[str, Any]) -> Callable[[], object]:
             body[-1] = ast.copy_location(ast.Return(value), last)
         case ast.Assign([ast.Name(target)]) | ast.AugAssign(ast.Name(target)):
             body.append(ast.copy_location(ast.Return(ast.Name(target, ast.Load())), last))
-    assigned = {node.id for node in _names_in(text) if isinstance(node.ctx, ast.Store)}
+    assigned = {node.id for node in names_in(text) if isinstance(node.ctx, ast.Store)}
     defaults = ", ".join(f"{name}={name}" for name in sorted(assigned & scope.keys()))
     module = ast.parse(f"def statement({defaults}): pass")
     module.body[0].body = body  # type: ignore[attr-defined]

@@ -9,29 +9,31 @@ import torch
 from torch import nn
 from torch.nn.parameter import is_lazy
 
-from ..errors import InputError
-from ..suite.benchmark import Benchmark, Timed, variant
-from ..suite.recorded.paths import ModelChoice
-from ..suite.recorded.values_file import write_arrays
-from ..worker import arrays
-from ..worker.dynamo import watcher
-from ..worker.holdings import Held, arrays_in
-from ..worker.hygiene import seed_everything
-from ..worker.live import Arguments
-from ..worker.model_files import ModelState, builder_in, with_arguments
-from . import operators  # noqa: F401  It must see torch before the user's file adds operators.
+from ...errors import InputError
+
+# The list of torch's own operators must be made before the user's file adds any.
+from ...recording import operators  # noqa: F401
+from ...suite.benchmark import Benchmark, Timed, variant
+from ...suite.catalogue import Source
+from ...suite.recorded.values_file import write_arrays
+from .. import arrays
+from ..dynamo import watcher
+from ..holdings import Held, arrays_in
+from ..hygiene import seed_everything
+from ..live import Arguments
+from .model_files import ModelState, builder_in, with_arguments
 
 if TYPE_CHECKING:
-    from ..suite.recorded.layout import Call
+    from ...suite.recorded.layout import Call
 
 
 class Step:
     """One call of the model, with or without its backward pass."""
 
-    def __init__(self, choice: ModelChoice) -> None:
-        self.file, self._has_backward = choice["file"], choice["backward"]
+    def __init__(self, source: Source) -> None:
+        self.file, self._has_backward = source.path, source.backward
         seed_everything()  # The file may make weights as it is imported.
-        build = builder_in(choice["file"], choice["function"])
+        build = builder_in(source.path, source.function)
         seed_everything()
         self.model, args, kwargs = with_arguments(build())
         self._forward = partial(self.model, *args, **kwargs)
@@ -101,8 +103,8 @@ class WholeModel(Benchmark):
     # The controller consults this.
 
     def record(self, values_file: str, values: str) -> dict[str, Any]:
-        from .capturing import Store  # Watching imports much of torch's compiler.
-        from .recorder import record_calls
+        from ...recording.capturing import Store  # Watching imports much of torch's compiler.
+        from ...recording.recorder import record_calls
 
         step, store = self.step, Store(values == "all", [self.step.file])
         is_compiled = self._compiles()
@@ -128,9 +130,9 @@ class WholeModel(Benchmark):
         return watcher.has_compiled
 
 
-def model_class(name: str, choice: ModelChoice) -> type[Benchmark]:
+def model_class(source: Source) -> type[Benchmark]:
     """The model is built once, as its file is loaded, so the settings that it makes are its own."""
-    return type(name, (WholeModel,), {"step": Step(choice), "_opbench_file": choice["file"]})
+    return type(source.key, (WholeModel,), {"step": Step(source), "_opbench_file": source.path})
 
 
 def _tensors_of(value: Any) -> Iterator[torch.Tensor]:

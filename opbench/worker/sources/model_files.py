@@ -6,12 +6,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ..errors import InputError, unknown
-from . import arrays
-from .holdings import Held, arrays_in
-from .loading import import_file
-from .ownership import accesses
-from .restoring import Checkpoint
+from ...errors import InputError, unknown
+from .. import arrays
+from ..holdings import Held, arrays_in
+from ..ownership import accesses
+from ..restoring import Checkpoint
+from .files import import_file
 
 
 def builder_in(file: str, name: str) -> Callable[..., Any]:

@@ -9,11 +9,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypedDict, TypeVar
 
-from ..suite.case import CaseSpec
-from ..suite.catalogue import ListedCases, OperatorSpec
+from ...suite.case import CaseSpec, as_tuples
+from ...suite.catalogue import ListedCases, OperatorSpec, Source
 from .clues import Compilation, Instrument, MemoryLines
 
 VERSION = 5
+
+SAMPLE_US = 1000
+# Left alone, glibc moves these limits with each block freed, so whether an output costs page
+# faults would depend on which cases ran before.
+ALLOCATOR_DEFAULTS = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+}
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 Answer = TypeVar("Answer")
 Mode = Literal["eager", "jit", "compile"]
@@ -164,7 +173,11 @@ class Request(Generic[Answer]):
 
 @dataclass
 class Load(Request[Loaded]):
-    source: str
+    source: Source
+
+    def __post_init__(self) -> None:
+        """JSON has made lists of its tuples."""
+        self.source = Source(*as_tuples(list(self.source)))
 
 
 @dataclass
