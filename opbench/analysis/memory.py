@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from ..report.comparison import Cause, Judgement, Verdict
-from ..worker.protocol.clues import MemoryLines
+from ..worker.protocol import MemoryLines
 from .why.places import most_added, only_in_head, shown
 
 # Python's own small objects move a peak, or what is held, by a few KiB.

@@ -20,8 +20,7 @@ from ..measure.sampler import Crew
 from ..measure.settings import Settings
 from ..report.comparison import Cause
 from ..report.environment import Environment, versions_in
-from ..worker.protocol import Probe, TimeInterpreter
-from ..worker.protocol.clues import Clues, Instrument
+from ..worker.protocol import Clues, Instrument, Probe, TimeInterpreter
 from .revisiting import make_ready, revisiting
 from .trial import Trial
 

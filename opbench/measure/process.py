@@ -26,7 +26,7 @@ from .settings import Settings
 MIB = 2**20
 IMPORT_GRACE = 30.0  # seconds on top of --timeout: importing torch from a cold disk is slow
 
-_LAUNCHER = Path(protocol.__file__).parents[1] / "launch.py"
+_LAUNCHER = Path(protocol.__file__).with_name("launch.py")
 _IN_WORKER = "OPBENCH_WORKER"
 _COMPILE_CACHES = ("OPBENCH_COMPILE_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 _WATCH_INTERVAL_MS = 50

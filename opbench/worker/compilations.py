@@ -7,7 +7,7 @@ from ..suite.case import CaseSpec
 from .calling import call_repeatedly
 from .dynamo import empty_caches, watcher
 from .instances import Instances, Made
-from .protocol.clues import Compilation
+from .protocol import Compilation
 
 # A counter that is guarded reaches the recompile limit in about ten calls.
 _MOST_CALLS, _FEWEST_CALLS = 32, 3

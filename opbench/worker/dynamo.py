@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from .paths import OWN_FOLDER, is_users, place_of, users_line
-from .protocol.clues import Compilation, GraphBreak, Place, Recompile
+from .protocol import Compilation, GraphBreak, Place, Recompile
 
 DYNAMO, KERNEL_CACHE = "torch._dynamo", "torch._inductor.codecache"
 # Each module of settings, under the module whose import gives them their defaults.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from types import FrameType
 
-from .protocol.clues import Place, Tally
+from .protocol import Place, Tally
 
 Line = tuple[str, int]
 

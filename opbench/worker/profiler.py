@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from .protocol.clues import OperatorTime
+from .protocol import OperatorTime
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...report.comparison import Cause
-from ...worker.protocol.clues import INTERPRETER
+from ...worker.protocol import INTERPRETER
 from . import findings
 from .findings import Finding, calls_of, listed
 from .sides import Observed, Sides

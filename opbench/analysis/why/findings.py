@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...worker.protocol.clues import INTERPRETER
+from ...worker.protocol import INTERPRETER
 from .places import most_added, shown
 from .profiles import Change
 from .sides import Sides

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import PurePath
 
-from ...worker.protocol.clues import Place, Tally
+from ...worker.protocol import Place, Tally
 
 
 def shown(place: Place) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...worker.protocol.clues import Operators, OperatorTime
+from ...worker.protocol import Operators, OperatorTime
 
 NO_CALLS = OperatorTime(calls=0, self_us=0, total_us=0, callers=[])
 

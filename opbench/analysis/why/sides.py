@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...worker.protocol.clues import Clues, Operands, OperatorOperands, Operators, Primitive, Usage
+from ...worker.protocol import Clues, Operands, OperatorOperands, Operators, Primitive, Usage
 from .profiles import NO_CALLS, Change, changes_between, without_overhead
 
 _MOST_DISTORTION = 1.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..protocol.clues import Instrument
+from ..protocol import Instrument
 from .libraries import libraries
 from .lines import callers, lines
 from .onednn import onednn

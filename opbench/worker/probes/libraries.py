@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..protocol.clues import INTERPRETER, Libraries
+from ..protocol import INTERPRETER, Libraries
 from .subject import Subject
 
 _INTERVAL = 250e-6  # A tick can cost 25 us in a virtual machine.

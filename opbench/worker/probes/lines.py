@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from ..paths import tally_of, users_line
-from ..protocol.clues import Tally
+from ..protocol import Tally
 from .subject import Subject
 
 _MOST_LINES = 200_000  # Tracing is slow, so the rest of a longer call runs without it.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from ..protocol.clues import Primitive
+from ..protocol import Primitive
 from .subject import Subject
 
 _STDOUT = 1

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import arrays
-from ..protocol.clues import Operands
+from ..protocol import Operands
 from .subject import Subject
 
 _MOST_ELEMENTS = 2**16  # A larger array is judged by about this many, spread over all of it.

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..footprint import peak_bytes
 from ..profiler import allocations_in, profiling, self_times
-from ..protocol.clues import Allocations, Operators
+from ..protocol import Allocations, Operators
 from .subject import Subject
 
 

@@ -14,7 +14,7 @@ from .. import arrays
 from ..calling import call_repeatedly
 from ..footprint import FEW_CALLS
 from ..paths import OWN_FOLDER, Line, is_users, place_of, tally_of, users_line
-from ..protocol.clues import MemoryLines
+from ..protocol import MemoryLines
 
 _FRAMES = 40
 _CALLS_FOR_GROWTH = 16

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..counters import waited_ns
-from ..protocol.clues import Flushing, Usage
+from ..protocol import Flushing, Usage
 from .subject import Subject
 
 _BUSY_SHARE = 0.03  # A thread has a part in the work if it runs for this much of the time.
