@@ -7,7 +7,7 @@ from ..errors import InputError, unknown
 from ..report.comparability import CPU, METHOD, Mismatch, conditions_of, mismatches
 from ..report.comparison import Comparison, Origin, Row, remark, worst_first
 from ..report.environment import differences
-from ..report.model import Report, Result
+from ..report.model import WITH_COLLECTOR, Report, Result
 from ..report.profile import Profile
 from .best_samples import estimate
 from .intervals import verdict_of
@@ -120,7 +120,15 @@ def _mismatches_of(
 ) -> list[Mismatch]:
     if not (before and after):
         return []
-    return list(mismatches(conditions_of(old, before), conditions_of(new, after), "compare"))
+    sides = [conditions_of(old, before), conditions_of(new, after)]
+    if None not in (
+        before.collects,
+        after.collects,
+    ):  # Where it is off, it would have cost nothing.
+        sides = [
+            it._replace(method=it.method and (it.method - 1) % WITH_COLLECTOR + 1) for it in sides
+        ]
+    return list(mismatches(sides[0], sides[1], "compare"))
 
 
 def _sentence(mismatch: Mismatch) -> str:

@@ -26,6 +26,7 @@ _NARROWING = (
     "backward",
     "pytest",
     "keyword",
+    "pytest_args",
     "use_jit",
     "use_compile",
     "threads",

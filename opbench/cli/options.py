@@ -64,6 +64,7 @@ selection_options = together(
     set_option,
     click.option("--pytest", is_flag=True, help="Take the cases from pytest-benchmark tests."),
     click.option("-k", "--keyword", metavar="EXPRESSION", help="With --pytest, as pytest's -k."),
+    click.option("--pytest-args", metavar="WORDS", help="With --pytest, further arguments for it."),
     backward_option,
     click.option("--max-cases", type=int, metavar="N", help="Refuse more.  [default: 100000]"),
 )

@@ -106,6 +106,10 @@ class Gate:
             if (evidence := self._rule.evidence(trial)) and evidence.verdict == "slower"
             if not (trial.compiled and trial.compiled.causes())
         }
+        for trial in list(ratios):
+            if cause := trial.collector_cause():
+                trial.why = [cause]
+                del ratios[trial]
         if ratios:
             reports = self.reports()
             environments = [report.environment for report in reports]

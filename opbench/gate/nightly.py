@@ -159,7 +159,7 @@ def _could_be_the_usual_night(options: GateOptions, comparison: Comparison) -> b
     keep, usual = options.selection.filter, 1 + Policy().threshold
     is_narrow = (
         keep.operators or keep.operator_range or keep.test_name or options.selection.variants
-    ) or options.selection.keyword
+    ) or (options.selection.keyword or options.selection.pytest_args)
     is_lenient = options.policy.threshold > Policy().threshold
     return not is_narrow and not (
         is_lenient and any((it.low or 0) > usual for it in comparison.rows)

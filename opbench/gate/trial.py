@@ -1,6 +1,7 @@
 """One variant of one case in a gate: its samples from both sides, and its row."""
 
-from collections.abc import Iterator
+import statistics
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ..analysis.compilations import Differences, compilation_differences
@@ -17,6 +18,7 @@ from ..worker.protocol import Checked
 from .policy import Policy
 
 _LONG_LIFETIME = 100
+_LEAST_SHARE = 0.5
 
 
 @dataclass(eq=False)
@@ -52,6 +54,24 @@ class Trial:
         return (
             compilation_differences(base.compilation, head.compilation) if base and head else None
         )
+
+    def collector_cause(self) -> Cause | None:
+        """The samples themselves have timed the collector, so no probe is needed."""
+
+        def added(values_of: Callable[[Series], list[float]]) -> float:
+            means = [
+                statistics.fmean(v for it in own for v in values_of(it)) for own in self.series
+            ]
+            return means[1] - means[0]
+
+        in_collector, in_all = (
+            added(lambda it: it.metrics["collector_us"]),
+            added(lambda it: it.every_call_us),
+        )
+        if in_all <= 0 or (share := in_collector / in_all) < _LEAST_SHARE:
+            return None
+        part = f"about {min(round(share, 1), 1):.0%} of the added time"
+        return Cause(kind="collector", text=f"Head spends {part} in Python's garbage collector.")
 
     def plan_pass(self, is_screening: bool, hints_at_rare_calls: bool) -> None:
         """A rare slow call shows only over many calls, perhaps only of one instance."""
@@ -137,5 +157,7 @@ def slots_for(base: list[Case], head: list[Case]) -> Iterator[Slot]:
     sides = [{case.key: case for case in cases} for cases in (base, head)]
     for key in sides[0] | sides[1]:
         pair = [cases.get(key) for cases in sides]
+        if pair[0] and pair[1]:  # Both then run the test that has base's parameters.
+            pair[1] = replace(pair[1], fingerprint=pair[0].fingerprint)
         for variant in dict.fromkeys(name for case in pair if case for name in case.variants):
             yield tuple(Job(c, variant) if c and variant in c.variants else None for c in pair)

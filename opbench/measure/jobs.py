@@ -68,6 +68,7 @@ class Job:
     examined: protocol.Examined | None = None
     cautions: list[protocol.Caution] = field(default_factory=list)  # From its checks.
     has_compiled_in_a_sample: bool = False
+    collects: bool | None = None  # It sets the garbage collector off, which is then timed too.
     is_reexamined: bool = False
     restores: bool = False  # The inputs that it changes are put back before each call.
     input_digests: dict[str, int | None] = field(default_factory=dict)
@@ -163,7 +164,10 @@ class Job:
             flops=prepared["flops"],
             compile_seconds=seconds,
             compilation=compilation,
-            method=own_method(self.restores, self.is_on_device, stays_eager, is_alone),
+            method=own_method(
+                self.restores, self.is_on_device, stays_eager, is_alone, bool(self.collects)
+            ),
+            collects=self.collects,
             changed_inputs=self.changed_inputs,
             left_out=self.examined["left_out"] if self.examined else [],
         )

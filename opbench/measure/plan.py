@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..report.model import Report, Result, Shards
 from ..suite.case import Case
 from ..suite.catalogue import Catalogue
-from ..suite.selection import Selection, read_suite, select_cases
+from ..suite.selection import TO_SELECT, Selection, read_suite, select_cases
 from ..suite.shards import cut, fingerprint
 from ..suite.sources import hidden_sources
 from .discovery import discover
@@ -48,6 +48,9 @@ def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listen
         if own
     ]
     notes = add_models(places, listener) + _notes_on_hidden_files(selection, listener)
+    if count := max(each.deselected for each in catalogues):
+        notes.append(f"pytest's configuration leaves out {count:,} benchmark tests; {TO_SELECT}")
+        listener.warn(notes[-1])
     suites = []
     for finder, catalogue in zip(finders, catalogues, strict=True):
         others = (other for other in catalogues if other is not catalogue)

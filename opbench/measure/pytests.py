@@ -16,7 +16,8 @@ from .schedule import Schedule
 
 
 def collect(worker: Worker, selection: Selection, others: Sequence[Worker]) -> Catalogue:
-    source, catalogue = pytest_source(selection.paths, selection.keyword), Catalogue()
+    source = pytest_source(selection.paths, selection.keyword, selection.pytest_args)
+    catalogue = Catalogue()
     shown = " ".join(map(str, selection.paths)) or "the tests"
     try:
         worker.load(source, others)
@@ -28,6 +29,7 @@ def collect(worker: Worker, selection: Selection, others: Sequence[Worker]) -> C
         )
         return catalogue
     catalogue.broken, catalogue.skipped = found["broken"], found["skipped"]
+    catalogue.deselected = 0 if selection.keyword or selection.pytest_args else found["deselected"]
     file = str(next((path.resolve() for path in selection.paths), worker.codebase.cwd or "."))
     catalogue.listings.append(Listing(TEST_CLASS, source, file, found["cases"], found["tags"]))
     return catalogue
@@ -61,7 +63,7 @@ def enter(job: Job, worker: Worker) -> None:
         return
     abandon(worker)
     worker.require(job.case.operator.source)
-    if outcome := worker.ask(EnterTest(job.case.name), IMPORT_GRACE):
+    if outcome := worker.ask(EnterTest(job.case.name, job.case.fingerprint), IMPORT_GRACE):
         job.test_outcome = outcome
         raise Failure(outcome["status"], str(outcome["reason"]), outcome["detail"])
     worker.test = job.case.name

@@ -31,7 +31,8 @@ _LEAST_FREE_ON_DEVICE = 0.5
 @contextmanager
 def crews_for(codebases: Sequence[Codebase], settings: Settings, size: int) -> Iterator[list[Crew]]:
     """The workers at one index share a hash seed, so that their sets have the same order."""
-    seeds = [secrets.randbits(32) for _ in range(size)]
+    # The first lists the cases, and its seed is fixed so that they keep their names.
+    seeds = [1, *(secrets.randbits(32) for _ in range(size - 1))]
     crews = [[Worker(each, settings, seed) for seed in seeds] for each in codebases]
     with ExitStack() as stack:
         for worker in chain(*crews):
@@ -224,12 +225,15 @@ class Sampler:
         # AB, BA on one CPU, then the same on the next: no side is always first, and a CPU with
         # a busy neighbour spoils only some of the samples.
         cpu = self._cpus[taken // 2 % len(self._cpus)]
+        collects = any(job.collects for job in _alive(slot))
         for index, job, worker in reversed(turns) if taken % 2 else turns:
             if not job.is_alive:
                 continue
             series = job.series[index]
             with steps.working_on(job, worker):
-                sample = worker.ask(TakeSample(job.number, cpu, series.calls, series.lead_in))
+                sample = worker.ask(
+                    TakeSample(job.number, cpu, series.calls, series.lead_in, collects)
+                )
                 series.add(sample)
                 job.has_compiled_in_a_sample |= sample["has_compiled"]
 

@@ -1,5 +1,6 @@
 """The steps that a job takes in a worker before and after its samples."""
 
+import math
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -68,8 +69,9 @@ def make_resident(job: Job, worker: Worker, cpu: int | None) -> None:
         worker.prepared.discard(job.number)
         least_calls = max(worker.settings.warmup_iterations or 0, job.calls_to_settle)
         grace = COMPILE_GRACE if job.compilation else 0
-        call_us = worker.ask(protocol.WarmUp(job.number, cpu, least_calls), grace)
-        job.call_us = min(job.call_us or call_us, call_us)
+        warmed = worker.ask(protocol.WarmUp(job.number, cpu, least_calls), grace)
+        job.call_us = min(job.call_us or math.inf, warmed["call_us"])
+        job.collects = warmed["collects"] if job.collects is None else job.collects
 
 
 def set_up_again(job: Job, worker: Worker, cpu: int | None) -> None:

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 FORMAT = "opbench-report"
 VERSION = 1
-# It changes when timings stop being comparable with older ones. 2 to 16 belong to `own_method`.
+# It changes when timings stop being comparable with older ones. 2 to 32 belong to `own_method`.
 METHOD = 1
+WITH_COLLECTOR = 16
 
 FAILURES = ("wrong", "error", "timeout")
 
@@ -29,10 +30,15 @@ _ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())
 
 
 def own_method(
-    restores_inputs: bool, is_on_device: bool, stays_eager: bool, is_compiled_alone: bool
+    restores_inputs: bool,
+    is_on_device: bool,
+    stays_eager: bool,
+    is_compiled_alone: bool,
+    collects: bool,
 ) -> int | None:
     """The method of a result that is timed in another way than the rest of its report."""
     ways = restores_inputs + 2 * is_on_device + 4 * stays_eager + 8 * is_compiled_alone
+    ways += WITH_COLLECTOR * collects
     return 1 + ways if ways else None
 
 
@@ -151,6 +157,7 @@ class Result(Identified):
     changed_inputs: list[str] = Field(default_factory=list)
     left_out: list[str] = Field(default_factory=list)  # Checks that could not be made, and why.
     is_import_failure: bool = False  # It stands for a file that could not be imported.
+    collects: bool | None = None  # Whether it sets the garbage collector off, if that is known.
     method: int | None = None  # It is set only if it is not the report's.
     model_us: Time | None = None  # The whole model took this long when this call was recorded.
     detail: str | None = None

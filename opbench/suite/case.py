@@ -56,6 +56,7 @@ class Case:
     arguments: dict[str, Any] | None = None  # for `setup`, in place of the parameters
     namesake: int = 1  # from 2, it shares its name and parameters with an earlier case
     can_run: bool = True
+    fingerprint: int | None = None  # Of a pytest test's parameters.
     recorded: Recorded | None = None
 
     @property

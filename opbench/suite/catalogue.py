@@ -49,11 +49,12 @@ class Recorded(NamedTuple):
     is_whole_model: bool = False
 
 
-class _MaybeRecorded(TypedDict, total=False):
+class _OfSomeCases(TypedDict, total=False):
     recorded: Recorded
+    fingerprint: int
 
 
-class ListedCase(_MaybeRecorded):
+class ListedCase(_OfSomeCases):
     operator: str
     name: str
     params: dict[str, Any]
@@ -110,6 +111,7 @@ class Catalogue:
     listings: list[Listing] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)  # file: why it cannot be imported
     skipped: dict[str, str] = field(default_factory=dict)  # pytest skipped these files whole.
+    deselected: int = 0  # Benchmark tests that pytest's configuration left out.
     elsewhere: set[str] = field(default_factory=set)  # in a gate, the other side's operators
     bundled_configs: Path | None = None
 

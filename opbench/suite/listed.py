@@ -49,4 +49,5 @@ def _case(listing: Listing, found: ListedCase) -> Case:
         arguments=found["arguments"],
         can_run=found["can_run"],
         recorded=found.get("recorded"),
+        fingerprint=found.get("fingerprint"),
     )

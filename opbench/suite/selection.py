@@ -16,6 +16,8 @@ from .shards import Shard
 from .sources import holds_pytest_benchmarks
 from .yaml_nodes import Node, parse_yaml
 
+TO_SELECT = "to change that, give pytest's own arguments, as in --pytest-args='-m benchmark'"
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -30,11 +32,14 @@ class Selection:
     baseline: str | None = None
     pytest: bool = False
     keyword: str | None = None
+    pytest_args: str | None = None
     backward: bool = False  # A model among the paths is run with its backward pass.
 
     def __post_init__(self) -> None:
         if self.keyword is not None and not self.pytest:
             raise InputError("-k chooses among pytest tests, so it needs --pytest")
+        if self.pytest_args is not None and not self.pytest:
+            raise InputError("--pytest-args needs --pytest")
         if self.pytest and (self.config or self.set):
             raise InputError("pytest tests have parameters of their own; drop --config and --set")
 
@@ -177,6 +182,8 @@ def _check_operators(suites: list[Suite], selection: Selection) -> None:
 def _no_test(catalogues: list[Catalogue], selection: Selection) -> str:
     matching = f" and matches -k {selection.keyword!r}" if selection.keyword else ""
     skipped = [f"; it skipped {k}: {v}" for each in catalogues for k, v in each.skipped.items()]
+    if any(each.deselected for each in catalogues):
+        return f"pytest deselected every benchmark test{matching}; {TO_SELECT}"
     return f"pytest found no test that uses the benchmark fixture{matching}{''.join(skipped[:1])}"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,18 +16,21 @@ SENT_CLASS = ".opbench-class"  # Such a file holds a class that was given to `op
 STATEMENTS = ".opbench-statements"  # Such a file holds those of `opbench timeit`, as JSON.
 
 _KINDS: dict[str, Any] = {".py": "file", SENT_CLASS: "class", STATEMENTS: "statements"}
-_PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\bbenchmark\b|\bmark\.benchmark\b")
+_PYTEST_BENCHMARK = re.compile(rb"def test\w*\([^)]*\bbenchmark\b|\bmark\.(codspeed_)?benchmark\b")
 _IMPORTS_OPERATOR_BENCHMARK = re.compile(rb"(?:import|from|,)[ \t]+operator_benchmark\b")
 _BUILD_OUTPUT = {"build", "dist"}
 _NOT_SOURCE = {*_BUILD_OUTPUT, "__pycache__", "node_modules", "site-packages"}
 
 
-def pytest_source(paths: Sequence[Path], keyword: str | None) -> Source:
+def pytest_source(paths: Sequence[Path], keyword: str | None, words: str | None) -> Source:
     for path in paths:
         if not path.exists():
             hint = "; to choose tests, use -k or --test-name" if "::" in str(path) else ""
             raise InputError(f"{path}: no such file or folder{hint}")
-    arguments = (f"-k={keyword}",) if keyword else ()
+    try:
+        arguments = (*shlex.split(words or ""), *([f"-k={keyword}"] if keyword else []))
+    except ValueError as error:
+        raise InputError(f"--pytest-args: {error}") from None
     return Source("pytest", arguments=arguments, paths=tuple(str(it.resolve()) for it in paths))
 
 

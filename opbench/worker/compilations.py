@@ -1,10 +1,10 @@
 """Keeps each case's compilation to itself, and follows what its first calls compile."""
 
-import time
 from contextlib import suppress
 
 from ..suite.case import CaseSpec
 from .calling import call_repeatedly
+from .clocks import time
 from .dynamo import empty_caches, watcher
 from .instances import Instances, Made
 from .protocol import Compilation

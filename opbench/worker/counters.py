@@ -4,9 +4,11 @@ To add a metric, add its total here and its heading in report/metrics.py.
 """
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
+
+from .clocks import time
+from .collector import collector
 
 
 def waited_ns(thread: str = "thread-self") -> int:
@@ -28,6 +30,7 @@ def _all_threads_waited_us() -> float:
 
 COUNTERS: dict[str, Callable[[], float]] = {
     "waiting_us": _all_threads_waited_us,
+    "collector_us": lambda: collector.us,
     "elapsed_us": lambda: time.perf_counter() * 1e6,  # Unlike a sample, it includes resets.
 }
 

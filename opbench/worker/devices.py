@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from time import perf_counter_ns
 from typing import Any
 
 from ..suite.benchmark import Skip
 from ..suite.filters import ACCELERATORS
 from .arrays import is_tensor
+from .clocks import time
 
 _SWEEP_BYTES = 256 * 2**20  # It is used where torch does not tell the size of the cache.
 _TF32_EPSILON = 2.0**-10
@@ -69,9 +69,9 @@ def waiting_clock(devices: list[str]) -> Callable[[], int]:
     def clock() -> int:
         for wait in waits:
             wait()
-        return perf_counter_ns()
+        return time.perf_counter_ns()
 
-    return clock if devices else perf_counter_ns
+    return clock if devices else time.perf_counter_ns
 
 
 def name_of(device: str) -> str:

@@ -5,12 +5,12 @@ import functools
 import os
 import re
 import sys
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from .clocks import time
 from .paths import OWN_FOLDER, is_users, place_of, users_line
 from .protocol import Compilation, GraphBreak, Place, Recompile
 

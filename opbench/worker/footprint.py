@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import itertools
-import time
 import tracemalloc
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from typing import Any
 from ..suite.benchmark import Timed
 from . import devices
 from .calling import call_repeatedly, ready_to_call
+from .clocks import time
 from .profiler import allocations_in, profiling
 from .protocol import Kept
 

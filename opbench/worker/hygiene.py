@@ -2,7 +2,6 @@
 
 import ctypes
 import faulthandler
-import gc
 import importlib
 import os
 import random
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 
 from ..processes import die_with
 from .arrays import digest
+from .collector import collector
 
 SEED = 0
 
@@ -39,8 +39,8 @@ def shuffle_heap() -> None:
     _padding[:] = [bytes(chance.randrange(600, 4700)) for _ in range(8)]
 
 
-def return_memory() -> None:
-    gc.collect()
+def return_memory(is_last: bool = False) -> None:
+    collector.tidy(is_last)
     if hasattr(_libc, "malloc_trim"):
         _libc.malloc_trim(0)
 

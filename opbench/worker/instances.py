@@ -13,6 +13,7 @@ from ..suite.case import CaseSpec
 from ..suite.catalogue import Source
 from . import arrays, bandwidth, devices, dynamo, facts, gradients, hygiene
 from .calling import output_of, ready_to_call, refuse_lazy
+from .collector import collector
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
 from .live import Live
@@ -44,6 +45,7 @@ class Made:
 class Instances:
     def __init__(self, threads: int) -> None:
         self._threads = threads
+        collector.watch()
         self._global = GlobalState(on_import=self._on_import)
         self.classes: dict[str, type[Benchmark]] = {}
         self._after_import: dict[str, tuple[State, int | None]] = {}
@@ -58,7 +60,7 @@ class Instances:
                 classes = loader(source)
         finally:
             gc.enable()
-        gc.freeze()  # What imports made never needs collecting, and scanning it is slow.
+        collector.freeze()
         found = self._global.capture(), hygiene.set_threads(self._threads)
         for each in classes:
             if each is not self.classes.get(each.__name__) or file_of_class(each) == source.path:
@@ -73,6 +75,7 @@ class Instances:
     def close(self) -> None:
         self._global.close()
         dynamo.watcher.close()
+        collector.close()
 
     def enter_class(self, key: str) -> type[Benchmark]:
         state, self._overridden = self._after_import[key]

@@ -139,6 +139,11 @@ class Reexamined(TypedDict):
     has_decayed: bool  # Its inputs have become denormal, zero or not finite.
 
 
+class Warmed(TypedDict):
+    call_us: float
+    collects: bool  # The garbage collector takes a part of its time.
+
+
 class Kept(TypedDict):
     held: int  # Bytes, after setting up and a few calls.
     growth: int  # Bytes for each call.
@@ -164,6 +169,7 @@ class TestOutcome(TypedDict):
 class ListedTests(ListedCases):
     broken: dict[str, str]  # These two give the reason for each file that was not collected.
     skipped: dict[str, str]
+    deselected: int  # Benchmark tests that pytest's configuration left out.
 
 
 # What the probes find. Every figure is for one call, and every time is in microseconds.
@@ -328,6 +334,7 @@ class EnterTest(Request[TestOutcome | None]):
     """Runs a pytest test until it calls its fixture. It has an outcome only if it never does."""
 
     node_id: str
+    fingerprint: int | None = None  # Of its parameters, which a set's order may give another id.
 
 
 @dataclass
@@ -425,7 +432,7 @@ class JudgeExport(Request[Checked | None]):
 
 
 @dataclass
-class WarmUp(Request[float]):
+class WarmUp(Request[Warmed]):
     job: int
     cpu: int | None
     least_calls: int
@@ -437,6 +444,7 @@ class TakeSample(Request[Sample]):
     cpu: int | None
     calls: int
     lead_in: bool
+    collects: bool = False  # The garbage collector stays on.
 
 
 @dataclass

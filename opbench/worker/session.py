@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import time
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,8 @@ from .checks import exports, mutation
 from .checks.first_call import FirstCall
 from .checks.later_calls import LaterCalls
 from .checks.oracle import Oracle
+from .clocks import time
+from .collector import collector
 from .compilations import Compilations
 from .dynamo import watcher
 from .flops import flops_of
@@ -60,12 +61,10 @@ class Session:
         if isinstance(request, protocol.Expect | protocol.Export | protocol.JudgeExport):
             self._compilations.claim()
         match request:
-            case protocol.TakeSample(job, cpu, calls, lead_in):
-                return self._ready(job, cpu).timer.sample(calls, lead_in)
+            case protocol.TakeSample(job, cpu, calls, lead_in, collects):
+                return self._ready(job, cpu).timer.sample(calls, lead_in, collects)
             case protocol.WarmUp(job, cpu, least_calls):
-                ready = self._ready(job, cpu)
-                least_ns = DEVICE_WARM_UP_NS if ready.made.devices else WARM_UP_NS
-                return ready.timer.warm_up(least_calls, least_ns)
+                return self._warm_up(self._ready(job, cpu), least_calls)
             case protocol.Prepare():
                 return self._prepare(request)
             case protocol.Expect(case, variant):
@@ -110,14 +109,14 @@ class Session:
                 self._stop_watching()
                 self._jobs, self._oracle = {}, None
                 self._compilations.release()
-                hygiene.return_memory()
+                hygiene.return_memory(is_last=True)
                 devices.return_memory()
             case protocol.Load(source) if source.kind == "pytest":
                 self._run_pytest(source)
             case protocol.ListTests(keep) if self._tests:
                 return self._tests.listed(Filter(**keep))
-            case protocol.EnterTest(node_id) if self._tests:
-                return self._tests.run(node_id)
+            case protocol.EnterTest(node_id, fingerprint) if self._tests:
+                return self._tests.run(node_id, fingerprint)
             case protocol.Load(source):
                 return self._load(source)
             case protocol.ListCases(key, keep):
@@ -143,7 +142,7 @@ class Session:
 
         assert self._pause
         self._tests = Tests(self.instances.adopt, self._pause)
-        self._tests.serve(source, self._imports["root"])
+        self._tests.serve(source, self._imports)
 
     def _load(self, source: Source) -> protocol.Loaded:
         classes = self.instances.load(source, LOADERS[source.kind])
@@ -195,6 +194,17 @@ class Session:
             "compile_seconds": compiling,
             "threads_wanted": made.threads_wanted,
         }
+
+    def _warm_up(self, job: _Job, least_calls: int) -> protocol.Warmed:
+        least_ns = DEVICE_WARM_UP_NS if job.made.devices else WARM_UP_NS
+        mark, attempts = collector.mark(), watcher.attempts
+        call_us = job.timer.warm_up(least_calls, least_ns)
+        if watcher.attempts > attempts:  # The compiler's garbage is not the case's.
+            mark, call_us = collector.mark(), job.timer.warm_up(0, least_ns)
+        if collects := collector.has_mattered(mark):
+            collector.thaw()
+            call_us = job.timer.warm_up(0, least_ns)
+        return {"call_us": call_us, "collects": collects}
 
     def _examine(self, oracle: Oracle | None) -> protocol.Examined:
         first_call, self._first_call = self._first_call, None

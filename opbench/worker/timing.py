@@ -5,9 +5,10 @@ import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import repeat
-from time import perf_counter_ns
 
 from ..suite.benchmark import Timed
+from .clocks import time
+from .collector import collector
 from .counters import read_counters, waited_ns
 from .dynamo import watcher
 from .protocol import SAMPLE_US, Sample
@@ -39,10 +40,11 @@ def _one_by_one(timed: Timed, calls: int, clock: Clock) -> int:
 
 
 @contextmanager
-def quietly(timed: Timed) -> Iterator[None]:
-    """Enters the variant's own context, and holds the garbage collector back."""
+def quietly(timed: Timed, collects: bool = False) -> Iterator[None]:
+    """Enters the variant's own context, and holds the collector back unless it `collects`."""
     with (timed.context or nullcontext)():
-        gc.disable()
+        if not collects:
+            gc.disable()
         try:
             yield
         finally:
@@ -50,7 +52,7 @@ def quietly(timed: Timed) -> Iterator[None]:
 
 
 class Timer:
-    def __init__(self, timed: Timed, clock: Clock = perf_counter_ns) -> None:
+    def __init__(self, timed: Timed, clock: Clock = time.perf_counter_ns) -> None:
         self.timed, self._clock = timed, clock
         self.sampled_calls = 0
         # The interpreter specializes a loop for what it calls, so each variant gets its own copy.
@@ -60,7 +62,7 @@ class Timer:
     def warm_up(self, least_calls: int = 0, least_ns: int = WARM_UP_NS) -> float:
         """Returns the wall time of one call with its reset, in microseconds."""
         calls, batches, fastest = 1, 0, float("inf")
-        with quietly(self.timed):
+        with quietly(self.timed, collects=True):
             if least_calls:
                 self._loop(self.timed, least_calls, self._clock)
             began = self._clock()
@@ -76,8 +78,10 @@ class Timer:
                     return fastest / 1000
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
 
-    def sample(self, calls: int, lead_in: bool) -> Sample:
-        with quietly(self.timed):
+    def sample(self, calls: int, lead_in: bool, collects: bool = False) -> Sample:
+        if collects:
+            collector.thaw()
+        with quietly(self.timed, collects):
             attempts, before, waited = watcher.attempts, read_counters(), waited_ns()
             first = self._loop(self.timed, 1, self._clock) if lead_in else 0
             batch = self._loop(self.timed, calls, self._clock)
@@ -101,7 +105,7 @@ def time_plain_python() -> float:
     def pass_on(*args: int, **kwargs: int) -> object:
         return types.SimpleNamespace(size=len(args), **kwargs).size
 
-    start = perf_counter_ns()
+    start = time.perf_counter_ns()
     for number in range(10_000):
         isinstance(pass_on(*[number, 1], dim=number % 3), int)
-    return (perf_counter_ns() - start) / 1e9
+    return (time.perf_counter_ns() - start) / 1e9

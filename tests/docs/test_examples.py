@@ -11,8 +11,10 @@ from commands import REPOSITORY
 from manual import PAGES, code_blocks
 
 import opbench
+from opbench import Timed
 from opbench.suite import registry
 from opbench.suite.benchmark import variants_of
+from opbench.worker.calling import call_once
 
 WITH_EXAMPLES = [page for page in PAGES if code_blocks(page, "python")]
 
@@ -27,7 +29,8 @@ def assert_works(name, value):
         benchmark = value()
         benchmark.setup()
         for variant in variants_of(value).values():
-            assert getattr(benchmark, variant.method)()().isfinite().all()
+            made = getattr(benchmark, variant.method)()
+            assert call_once(made if isinstance(made, Timed) else Timed(made)).isfinite().all()
     elif name == "build":
         model, inputs = value()
         assert model(inputs).isfinite().all()

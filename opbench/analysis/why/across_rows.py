@@ -33,7 +33,8 @@ def note_changed_counts(rows: Sequence[Row]) -> None:
             facts = {"before": before[name], "after": after[name], "us": added[name]}
             model.remarks.append(remark("calls", operator=name, **facts))
         is_unknown = not model.why or model.why[0].kind == "unknown"
-        if changed and added[name := changed[0]] > 0 and model.verdict == "slower" and is_unknown:
+        is_slower = model.verdict == "slower"
+        if is_slower and is_unknown and changed and added[name := changed[0]] > _gain(model) / 4:
             text = f"Head makes {after[name]:,} calls of {name} (base makes {before[name]:,})."
             model.why = [Cause(kind="operators", text=text), *model.why]
 

@@ -5,12 +5,12 @@ import io
 import os
 import pickle
 import re
-import time
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 from .. import arrays, hygiene
+from ..clocks import time
 from ..holdings import data_of, digest_of, is_data, reachable
 from ..instances import Instances, Made
 from ..protocol import Checked, Export, JudgeExport, failed, is_blamed

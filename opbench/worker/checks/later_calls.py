@@ -1,7 +1,6 @@
 """Checks that a variant is still right after it has been timed."""
 
 import itertools
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -9,6 +8,7 @@ from typing import Any
 
 from .. import arrays
 from ..calling import call_once
+from ..clocks import time
 from ..holdings import is_constant, reachable
 from ..instances import Instances, Made
 from ..protocol import Caution

@@ -1,11 +1,11 @@
 """Variants that change their inputs, and whether that changes their time."""
 
-import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from .. import arrays, devices
 from ..calling import ready_to_call
+from ..clocks import time
 from ..holdings import Held
 from ..instances import Made
 from ..restoring import Saved

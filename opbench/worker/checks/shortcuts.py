@@ -1,11 +1,11 @@
 """Finds calls that return the right answer without doing the work while the clock runs."""
 
-import time
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .. import arrays
 from ..calling import output_of, ready_to_call
+from ..clocks import time
 from ..holdings import reachable
 from ..instances import Instances, Made
 from .altering import Alterable, OffLimits, alterable

@@ -1,6 +1,5 @@
 """The call that is being probed."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import repeat
 
 from ...suite.benchmark import Timed
 from .. import devices
+from ..clocks import time
 from ..instances import Made
 from ..protocol import SAMPLE_US
 from ..timing import quietly

@@ -5,10 +5,10 @@ import mmap
 import os
 import resource
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ..clocks import time
 from ..counters import waited_ns
 from ..protocol import Flushing, Usage
 from .subject import Subject

@@ -1,8 +1,9 @@
 """The `benchmark` fixture, with the interface of pytest-benchmark's."""
 
+import inspect
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import pytest
@@ -23,35 +24,28 @@ _REMEDY = (
 )
 
 
-@dataclass
 class Stats:
     """Tests read these as `stats["mean"]` or as `stats.stats.mean`."""
 
-    data: list[float]
-    rounds: int
-    min: float
-    max: float
-    mean: float
-    median: float
-    stddev: float
-    total: float
-    ops: float
-
-    @classmethod
-    def of(cls, seconds: list[float]) -> "Stats":
-        mean, ends = statistics.fmean(seconds), (min(seconds), max(seconds))
-        middle, spread = statistics.median(seconds), statistics.pstdev(seconds)
-        return cls(seconds, len(seconds), *ends, mean, middle, spread, sum(seconds), 1 / mean)
-
-    @property
-    def stats(self) -> "Stats":
-        return self
+    def __init__(self, seconds: list[float]) -> None:
+        self.data, self.sorted_data, self.stats = seconds, sorted(seconds), self
+        self.rounds, self.total = len(seconds), sum(seconds)
+        self.min, self.max, self.mean = min(seconds), max(seconds), statistics.fmean(seconds)
+        several = seconds if len(seconds) > 1 else seconds * 2
+        self.stddev, self.ops = statistics.stdev(several), 1 / self.mean
+        self.q1, self.median, self.q3 = statistics.quantiles(several, method="inclusive")
+        self.iqr = self.q3 - self.q1
+        usual = [it for it in seconds if self.q1 - 1.5 * self.iqr <= it <= self.q3 + 1.5 * self.iqr]
+        self.ld15iqr, self.hd15iqr = min(usual), max(usual)
+        self.iqr_outliers = len(seconds) - len(usual)
+        self.stddev_outliers = sum(abs(it - self.mean) > self.stddev for it in seconds)
+        self.outliers = f"{self.stddev_outliers};{self.iqr_outliers}"
 
     def __getitem__(self, name: str) -> Any:
-        return asdict(self)[name]
+        return vars(self)[name]
 
     def get(self, name: str, default: object = None) -> Any:
-        return asdict(self).get(name, default)
+        return vars(self).get(name, default)
 
 
 class BenchmarkFixture:
@@ -111,7 +105,7 @@ class BenchmarkFixture:
         }
         benchmark = class_with_variants(TEST_CLASS, Live, makers, checking, _shared=shared)
         seconds = self._measure(benchmark)
-        self.stats = Stats.of([max(each, 1e-12) for each in seconds])
+        self.stats = Stats([max(each, 1e-12) for each in seconds])
         return _call(make())
 
 
@@ -159,11 +153,23 @@ class _EachRound:
     def reset(self) -> None:
         self.tear_down()
         if not self._is_ready:
-            made = self._setup() if self._setup else None
+            made = self._set_up()
             if made and any(self._given):
                 raise TypeError("give args and kwargs, or a setup that returns them, but not both")
             self._args, self._kwargs = made or self._given
             self._is_ready = True
+
+    def _set_up(self) -> Any:
+        """pytest-codspeed gives it the arguments, and pytest-benchmark gives it none."""
+        if self._setup is None:
+            return None
+        try:
+            inspect.signature(self._setup).bind()
+        except TypeError:
+            return self._setup(*self._given[0], **self._given[1])
+        except ValueError:  # A built-in function may have no signature.
+            pass
+        return self._setup()
 
     def tear_down(self) -> None:
         if self._was_called:

@@ -3,9 +3,13 @@
 import gc
 import inspect
 import os
+import reprlib
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
+from itertools import starmap
 from typing import Any
 
 import pytest
@@ -15,10 +19,13 @@ from ....suite.benchmark import Benchmark, Skip
 from ....suite.catalogue import ListedCase, Source
 from ....suite.filters import DEFAULT_TAG, Filter
 from ... import hygiene
+from ...collector import collector
 from ...paths import is_within
-from ...protocol import LeaveTest, ListedTests, Loaded, Pause, TestOutcome
+from ...protocol import Imports, LeaveTest, ListedTests, Loaded, Pause, TestOutcome
 from . import outcomes, stand_in
 from .fixture import BenchmarkFixture, group_of
+
+_NAMES = ("benchmark", "codspeed_benchmark")  # Both the fixtures and the markers.
 
 
 class Tests:
@@ -28,13 +35,16 @@ class Tests:
         self._broken: dict[str, str] = {}
         self._skipped: dict[str, str] = {}
         self._fixture: BenchmarkFixture | None = None
+        self._folders: list[str] = []  # The sides of a gate, which an id must not tell apart.
+        self._deselected = 0
         self._has_collected = self._was_measured = False
 
-    def serve(self, source: Source, side_root: str | None) -> None:
+    def serve(self, source: Source, imports: Imports) -> None:
         """Runs pytest, which stays paused in its loop over the tests until they are ended."""
         arguments = [*stand_in.ARGUMENTS, "--continue-on-collection-errors"]
         arguments += source.arguments
-        if side_root:
+        if side_root := imports["root"]:
+            self._folders = sorted([side_root, *imports["foreign"]], key=len, reverse=True)
             # A side's tests may be found in its built copy, and not at the path that was given.
             os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"
             if outside := [it for it in source.paths if not is_within(it, side_root)]:
@@ -49,7 +59,7 @@ class Tests:
             os._exit(1)  # The controller then shows what pytest printed, which names the cause.
 
     def listed(self, keep: Filter) -> ListedTests:
-        cases = list(map(_as_case, self._items.values()))
+        cases = list(starmap(_as_case, self._items.items()))
         tags: dict[str, list[str]] = {}
         for case in cases:
             tags.setdefault(case["operator"], [DEFAULT_TAG]).extend(case["tags"])
@@ -59,14 +69,24 @@ class Tests:
             if keep.keeps_operator(case["operator"])
             and keep.keeps_tags([DEFAULT_TAG, *case["tags"]])
         ]
-        return {"cases": kept, "tags": tags, "broken": self._broken, "skipped": self._skipped}
+        return {
+            "cases": kept,
+            "tags": tags,
+            "broken": self._broken,
+            "skipped": self._skipped,
+            "deselected": self._deselected,
+        }
 
-    def run(self, node_id: str) -> TestOutcome:
+    def run(self, node_id: str, fingerprint: int | None) -> TestOutcome:
         if (item := self._items.get(node_id)) is None:
-            for collector, reason in self._skipped.items():
-                if node_id.startswith(collector):
+            for file, reason in self._skipped.items():
+                if node_id.startswith(file):
                     raise Skip(reason)
             raise LookupError("pytest made other ids in this process; give the test fixed ones")
+        if _fingerprint_of(item) != fingerprint:
+            test = node_id.partition("[")[0]
+            others = (it for name, it in self._items.items() if name.partition("[")[0] == test)
+            item = next((it for it in others if _fingerprint_of(it) == fingerprint), item)
         self._fixture, self._was_measured = None, False
         _keep_only_the_fixtures_of(item.session, item)
         hygiene.seed_everything()  # Both sides of a gate then make the same inputs.
@@ -95,15 +115,18 @@ class Tests:
             if _may_hold_benchmarks(file):
                 self._broken[file] = outcomes.reason_in(report)
 
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += sum(_has_fixture(item) or _is_timed_whole(item) for item in items)
+
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._root = session.config.rootpath
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         gc.enable()
-        gc.freeze()  # What imports made never needs collecting, and scanning it is slow.
+        collector.freeze()
         self._items = {
-            item.nodeid: item
+            reduce(lambda name, it: name.replace(it, "."), self._folders, item.nodeid): item
             for item in session.items
             if _has_fixture(item) or _is_timed_whole(item)
         }
@@ -133,13 +156,22 @@ class Tests:
 
 
 def _has_fixture(item: pytest.Item) -> bool:
-    return "benchmark" in getattr(item, "fixturenames", ())
+    """A test may also ask for it only when it runs."""
+    code = getattr(inspect.unwrap(getattr(item, "function", len)), "__code__", None)
+    asked = code.co_consts if code and "getfixturevalue" in code.co_names else ()
+    return any(name in (*getattr(item, "fixturenames", ()), *asked) for name in _NAMES)
 
 
 def _is_timed_whole(item: pytest.Item) -> bool:
-    """To pytest-codspeed, a bare marker means that. With options, it is pytest-benchmark's."""
-    marker = item.get_closest_marker("benchmark")
-    return marker is not None and not marker.kwargs and not _has_fixture(item)
+    """To pytest-codspeed, a marker without the fixture means that."""
+    return any(map(item.get_closest_marker, _NAMES)) and not _has_fixture(item)
+
+
+def _fingerprint_of(item: pytest.Item) -> int:
+    spec = getattr(item, "callspec", None)
+    return zlib.crc32(
+        ascii([reprlib.repr(it) for it in spec.params.values()] if spec else "").encode()
+    )
 
 
 def _keep_only_the_fixtures_of(session: Any, item: pytest.Item | None) -> None:
@@ -155,12 +187,14 @@ def _may_hold_benchmarks(file: str) -> bool:
     return True
 
 
-def _as_case(item: pytest.Item) -> ListedCase:
-    spec, group = getattr(item, "callspec", None), group_of(item)
+def _as_case(name: str, item: pytest.Item) -> ListedCase:
+    group, has_parameters = group_of(item), hasattr(item, "callspec")
+    start = item.nodeid.removesuffix(f"[{item.callspec.id}]") if has_parameters else name  # type: ignore[attr-defined]
     return {
-        "operator": item.nodeid.removesuffix(f"[{spec.id}]") if spec else item.nodeid,
-        "name": item.nodeid,
-        "params": {"id": spec.id} if spec else {},
+        "operator": start,
+        "name": name,
+        "params": {"id": name[len(start) + 1 : -1]} if has_parameters else {},
+        "fingerprint": _fingerprint_of(item),
         "tags": [group] if group else [],
         "direction": "forward",
         "arguments": {},

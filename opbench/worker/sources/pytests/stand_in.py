@@ -34,7 +34,7 @@ class StandIn:
     def pytest_addoption(self, parser: pytest.Parser) -> None:
         flags = [f"--benchmark-{name}" for name in _BENCHMARK_OPTIONS.split()]
         for flag in flags + [f"--codspeed{end}" for end in _CODSPEED_OPTIONS]:
-            parser.addoption(flag, nargs="*", help="opbench ignores this")
+            parser.addoption(flag, nargs="?", const=True, help="opbench ignores this")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
