@@ -1,6 +1,8 @@
 """Users' pickles name our modules and attributes, so those of an earlier release must still load.
 
-The fixture is frozen: commit 6ec8466 wrote it, as `pickle.dumps(make_objects(), protocol=4)`.
+The fixtures are frozen, and have pickle's protocol 4. Commit 6ec8466 wrote kernels_v1 from
+`make_objects()`. Commit 07980a1 wrote blocks_v1 from `make_blocks()`, and pt2e_v1 from
+`make_pt2e_observers()`.
 """
 
 import pickle
@@ -13,7 +15,7 @@ import torch
 from opbench import kernels
 from opbench.kernels import ao, reference
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "kernels_v1.pickle"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 # These are exact in float32, so they do not depend on a random generator or a math library.
 FIRST = ((np.arange(600) * 37 % 101 - 30) / 16).astype(np.float32).reshape(2, 3, 100)
@@ -54,9 +56,34 @@ def make_objects():
     return make_observers() | make_quantized()
 
 
+def make_blocks():
+    x = FIRST[..., :32]
+    return {
+        "int8": kernels.quantize_blocks(torch.from_numpy(x).bfloat16(), "int8"),
+        "uint4": kernels.quantize_blocks(x, "uint4", 8, packed=True),
+        "mxfp8": kernels.quantize_blocks(x, "mxfp8", scaling="rceil"),
+        "nvfp4": kernels.quantize_blocks(x, "nvfp4", tensor_scale=0.002),
+    }
+
+
+def make_pt2e_observers():
+    observers = [
+        kernels.pt2e.HistogramObserver(bins=64, quant_min=0, quant_max=127),
+        kernels.pt2e.MinMaxObserver(dtype=torch.int8, qscheme=torch.per_tensor_symmetric),
+        kernels.pt2e.PerChannelMinMaxObserver(ch_axis=1, dtype=torch.int8),
+    ]
+    for observer in observers:
+        observer(torch.from_numpy(FIRST))
+    return observers
+
+
+def load(name):
+    return pickle.loads((FIXTURES / f"{name}.pickle").read_bytes())
+
+
 @pytest.fixture
 def loaded():
-    return pickle.loads(FIXTURE.read_bytes())
+    return load("kernels_v1")
 
 
 def assert_same(actual, expected):
@@ -68,8 +95,8 @@ def assert_same(actual, expected):
 def state_of(observer):
     if not isinstance(observer, torch.nn.Module):
         return vars(observer)
-    settings = ("bins", "dtype", "qscheme", "quant_min", "quant_max")
-    return {name: getattr(observer, name) for name in settings} | observer.state_dict()
+    settings = ("bins", "ch_axis", "dtype", "qscheme", "quant_min", "quant_max")
+    return {name: getattr(observer, name, None) for name in settings} | observer.state_dict()
 
 
 def assert_same_observer(old, new):
@@ -100,3 +127,19 @@ def test_an_old_quantized_keeps_its_fields_and_still_works(loaded, library, name
         assert_same(getattr(old, field), getattr(new, field))
     assert_same(library.dequantize(old), library.dequantize(new))
     assert torch.equal(old.to_torch(), new.to_torch())
+
+
+@pytest.mark.parametrize("name", make_blocks())
+def test_old_blocks_stand_for_the_same_floats(library, name):
+    old, new = load("blocks_v1")[name], make_blocks()[name]
+    assert type(old) is kernels.Blocks
+    assert_same(library.dequantize_blocks(old), library.dequantize_blocks(new))
+
+
+def test_old_pt2e_observers_keep_their_state_and_go_on_observing():
+    pytest.importorskip("torchao", minversion="0.18")
+    for old, new in zip(load("pt2e_v1"), make_pt2e_observers(), strict=True):
+        assert_same_observer(old, new)
+        for observer in (old, new):
+            observer(torch.from_numpy(SECOND))
+        assert_same_observer(old, new)
