@@ -55,9 +55,15 @@ def qtype_of(dtype: object) -> QType:
         ) from None
 
 
-def require_floats(name: str) -> None:
+def require_floats(name: str, what: str = "input") -> None:
     if name not in FLOAT_TYPES:
-        raise TypeError(f"expected float32, bfloat16 or float16 input, not {name}")
+        raise TypeError(f"expected float32, bfloat16 or float16 {what}, not {name}")
+
+
+def output_type(dtype: object) -> str:
+    if (name := name_of(dtype)) not in FLOAT_TYPES:
+        raise ValueError(f"dtype must be float32, bfloat16 or float16, not {dtype!r}")
+    return name
 
 
 def checked_levels(quant_min: int, quant_max: int) -> tuple[int, int]:

@@ -1,13 +1,13 @@
 """Between floats and the block formats."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from ._arguments import FLOAT_TYPES, NARROW_FLOATS, Array, is_tensor, restored
-from ._block_formats import FORMATS, Blocks, Plan, plan_dequantizing, plan_quantizing
-from ._runtime import native
+from ._arguments import FLOAT_TYPES, Array, is_tensor, restored
+from ._block_checks import plan_dequantizing, plan_quantizing
+from ._block_formats import Block, Blocks, Parts, Plan
+from ._runtime import empty, in_c_order, native
 
 __all__ = ["dequantize_blocks", "quantize_blocks"]
 
@@ -15,67 +15,71 @@ __all__ = ["dequantize_blocks", "quantize_blocks"]
 def quantize_blocks(
     x: Any,
     format: str,
-    block: int | None = None,
+    block: Block = None,
     *,
     scaling: str = "floor",
     tensor_scale: Any = None,
     packed: bool = False,
+    scale_dtype: object = None,
+    scales: Any = None,
+    zero_points: Any = None,
 ) -> Blocks:
-    """Gives each block along the last axis a scale of its own. A tensor gives tensors.
+    """Gives each block a scale of its own, or uses the caller's `scales`. A tensor gives tensors.
 
-    `scaling` is for the MX formats, `tensor_scale` for nvfp4, and `packed` for int4 and uint4.
+    A block is a length along the last axis, or (rows, columns). `scaling` is for the MX formats,
+    `tensor_scale` for nvfp4, `packed` for int4 and uint4, and `scale_dtype` for the integers.
     """
-    floats, plan = plan_quantizing(x, format, block, scaling, tensor_scale, packed)
-    values = _empty(plan.value_shape, plan.value_type)
-    scales = _empty(plan.scale_shape, plan.scale_type)
-    chosen = _empty(plan.scale_shape, "int32") if plan.format.is_asymmetric else None
-    _convert(native.quantize_blocks, plan, _in_c_order(floats), values, scales, chosen)
-    if plan.format.is_integer and chosen is None:
-        chosen = np.zeros(plan.scale_shape, np.int32)
-    return plan.result(values, scales, chosen, is_tensor(x))
+    arguments = (format, block, scaling, tensor_scale, packed, scale_dtype, scales, zero_points)
+    return quantize_now(x, *arguments)
 
 
 def dequantize_blocks(blocks: Blocks, dtype: object = "float32") -> Any:
     """The floats that `blocks` stand for, as float32, bfloat16 or float16."""
-    values, scales, zero_points, plan = plan_dequantizing(blocks, dtype)
-    floats = _empty(plan.shape, plan.float_type)
-    zero_points = None if zero_points is None else _in_c_order(zero_points)
-    _convert(
-        native.dequantize_blocks,
-        plan,
-        floats,
-        _in_c_order(values),
-        _in_c_order(scales),
-        zero_points,
-    )
+    return dequantize_now(blocks, dtype)
+
+
+def quantize_now(x: Any, *arguments: Any) -> Blocks:
+    (floats, scales, points), plan = plan_quantizing(x, *arguments)
+    has_scales, shape = scales is not None, plan.scale_shape
+    if not has_scales:
+        scales = empty(shape, plan.scale_type)
+        points = empty(shape, "int32") if plan.format.is_asymmetric else None
+    parts = Parts(empty(plan.value_shape, plan.value_type), scales, points)
+    _convert(native.quantize_blocks, plan, in_c_order(floats), parts, has_scales)
+    if plan.format.family == "integer" and points is None:
+        parts = Parts(parts.data, scales, np.zeros(shape, np.int32))
+    return plan.result(parts, is_tensor(x))
+
+
+def dequantize_now(blocks: Blocks, dtype: object) -> Any:
+    parts, plan = plan_dequantizing(blocks, dtype)
+    floats = empty(plan.shape, plan.float_type)
+    _convert(native.dequantize_blocks, plan, floats, parts, True)
     return restored(floats, plan.float_type, is_tensor(blocks.values))
 
 
-def _empty(shape: tuple[int, ...], name: str) -> Array:
-    dtype = np.dtype(NARROW_FLOATS.get(name, name))
-    memory: Array = native.empty_bytes(math.prod(shape) * dtype.itemsize)
-    return memory.view(dtype).reshape(shape)
-
-
-def _in_c_order(array: Array) -> Array:
-    return np.require(array, array.dtype.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])
-
-
-def _convert(
-    kernel: Any, plan: Plan, floats: Array, values: Array, scales: Array, zero_points: Array | None
-) -> None:
-    if plan.block == 1:  # The loops take two values at a time, so each value is doubled.
-        doubled = [np.repeat(each, 2, -1) for each in (floats, values)]
-        wide = plan._replace(shape=doubled[0].shape, block=2)
-        _convert(kernel, wide, doubled[0], doubled[1], scales, zero_points)
-        out, written = (
-            (values, doubled[1]) if kernel is native.quantize_blocks else (floats, doubled[0])
+def _convert(kernel: Any, plan: Plan, floats: Array, parts: Parts, has_scales: bool) -> None:
+    if isinstance(plan.tensor_scale, np.ndarray):
+        for at in np.ndindex(plan.shape[:-2]):
+            one = plan._replace(shape=plan.shape[-2:], tensor_scale=plan.tensor_scale[at].item())
+            matrix = Parts(parts.data[at], parts.scales[at], None)
+            _convert(kernel, one, floats[at], matrix, has_scales)
+    elif plan.length == 1:  # The loops take two values at a time, so each value is doubled.
+        wide_floats, wide_values = (np.repeat(each, 2, -1) for each in (floats, parts.data))
+        wide = plan._replace(shape=wide_floats.shape, length=2)
+        _convert(kernel, wide, wide_floats, parts._replace(data=wide_values), has_scales)
+        if kernel is native.quantize_blocks:
+            parts.data[...] = wide_values[..., ::2]
+        else:
+            floats[...] = wide_floats[..., ::2]
+    else:
+        scale_code = FLOAT_TYPES.index(plan.scale_type) if plan.scale_type in FLOAT_TYPES else 0
+        # Zeros come out the same under any tensor scale, so quantizing takes 1 in place of 0.
+        overall = 1 if plan.tensor_scale is None else plan.tensor_scale
+        overall = (overall or 1) if kernel is native.quantize_blocks else overall
+        kernel(
+            *(plan.format.name, parts.scales.size, plan.length, plan.height),
+            *(parts.scales.shape[-1], plan.packed, plan.rounds_up, has_scales, plan.least_scale),
+            *(FLOAT_TYPES.index(plan.float_type), scale_code, overall, floats),
+            *(each if each is None else in_c_order(each) for each in parts),
         )
-        out[...] = written[..., ::2]
-        return
-    scale_code = FLOAT_TYPES.index(plan.scale_type) if plan.scale_type in FLOAT_TYPES else 0
-    kernel(
-        *(FORMATS.index(plan.format), plan.blocks, plan.block, plan.packed, plan.rounds_up),
-        *(plan.tensor_scale or 1.0, floats, FLOAT_TYPES.index(plan.float_type)),
-        *(values, scales, scale_code, zero_points),
-    )

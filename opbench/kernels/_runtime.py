@@ -1,11 +1,16 @@
-"""Loads the C++ extension and controls how it runs."""
+"""Loads the C++ extension, controls how it runs, and prepares its arrays."""
 
 import importlib
+import math
 import operator
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
+
+import numpy as np
+
+from ._arguments import NARROW_FLOATS, Array
 
 
 class _MissingExtension:
@@ -32,6 +37,18 @@ def _load_extension() -> Any:
 
 
 native = _load_extension()
+
+
+def empty(shape: tuple[int, ...], name: str) -> Array:
+    """An output as the extension wants it: aligned, with narrow floats as their bits."""
+    dtype = np.dtype(NARROW_FLOATS.get(name, name))
+    return np.ndarray(shape, dtype, native.empty_bytes(math.prod(shape) * dtype.itemsize))
+
+
+def in_c_order(array: Array) -> Array:
+    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
 def supported_isas() -> list[str]:

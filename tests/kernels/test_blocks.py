@@ -1,3 +1,4 @@
+import copy
 import functools
 import pickle
 import tracemalloc
@@ -20,6 +21,7 @@ WAYS = [
     ("mxfp4", {"scaling": "rceil"}),
     ("nvfp4", {"tensor_scale": 0.00173}),
 ]
+SCALE_TYPES = [(format, {"scale_dtype": it}) for format in ("int8", "uint4") for it in DTYPES]
 every_way = pytest.mark.parametrize(("format", "options"), WAYS, ids=str)
 every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 
@@ -77,7 +79,7 @@ def assert_same_or_both_nan(ours, theirs):
     assert (is_same | ours.isnan() & theirs.isnan()).all()
 
 
-@every_way
+@pytest.mark.parametrize(("format", "options"), WAYS + SCALE_TYPES, ids=str)
 @every_dtype
 def test_every_instruction_set_gives_the_references_bits(format, options, dtype):
     x = awkward(dtype)
@@ -191,6 +193,23 @@ def test_empty_input_comes_back_empty(library, format, shape):
         ({"scaling": "even"}, "'floor' or 'rceil'"),
         ({"tensor_scale": 2}, "for nvfp4"),
         ({"format": "nvfp4", "tensor_scale": 0}, "finite and positive"),
+        ({"format": "nvfp4", "tensor_scale": -1}, "finite and positive"),
+        ({"format": "nvfp4", "tensor_scale": torch.ones(2, 1)}, r"one number, or of shape"),
+        ({"block": (4, 16)}, "blocks of 4 rows do not divide the 2 rows"),
+        ({"block": (1, 2, 16)}, r"\(rows, columns\)"),
+        ({"x": torch.ones(48), "block": (1, 16)}, r"\(rows, columns\)"),
+        ({"scale_dtype": "int8"}, "scale_dtype must be float32 or bfloat16 or float16"),
+        ({"format": "nvfp4", "scale_dtype": "float32"}, "scale_dtype must be float8_e4m3fn"),
+        ({"scales": torch.ones(2), "scale_dtype": "float16"}, "scale_dtype must be float32 here"),
+        ({"scales": [1.0, 1.0]}, "float16 scales, not list"),
+        ({"scales": torch.ones(2, 3)}, r"scales of shape \(2, 3\)"),
+        ({"scales": torch.tensor([1, 0.0])}, "finite and positive in float32, not 0"),
+        ({"scales": torch.tensor([1, 1e-5]).half()}, "finite and positive in float16"),
+        ({"format": "fp8_e4m3", "scales": torch.tensor([1, torch.nan])}, "not nan"),
+        ({"format": "nvfp4", "scales": torch.ones(2, 3)}, "must be float8_e4m3fn, not float32"),
+        ({"format": "uint8", "scales": torch.ones(2)}, "needs zero points"),
+        ({"scales": torch.ones(2), "zero_points": torch.tensor([0, 128])}, "from -128 to 127"),
+        ({"zero_points": torch.tensor([0, 0])}, "need the scales"),
         ({"x": torch.ones(2, 48).double()}, "not float64"),
         ({"x": torch.tensor(1.0)}, "at least one"),
     ],
@@ -212,6 +231,141 @@ def test_parts_that_do_not_fit_are_refused(library):
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             library.dequantize_blocks(blocks)
+
+
+def on_every_isa(function):
+    """Each must give the reference's bits, which it returns."""
+    expected = function(reference)
+    for isa in kernels.supported_isas():
+        with kernels.use_isa(isa):
+            found = function(kernels)
+            assert list(map(bits, found)) == list(map(bits, expected)), isa
+            assert bits(kernels.dequantize_blocks(found)) == bits(
+                reference.dequantize_blocks(expected)
+            )
+    return expected
+
+
+@every_way
+@pytest.mark.parametrize("block", [(128, 128), (2, 16), (3, 6), (384, 384)], ids=str)
+def test_a_block_of_several_rows_is_that_block_laid_flat(format, options, block, two_threads):
+    def flat(x):
+        height, length = block[0], block[1] * x.shape[-1] // 384
+        return (
+            x.view(4, -1, height, 384 // block[1], length).transpose(2, 3).flatten(3).flatten(0, 2)
+        )
+
+    x = (torch.randn(4, 384, 384) * torch.rand(384, 1)).bfloat16()
+    x[0, 5, 7] = torch.nan
+    found = kernels.quantize_blocks(x, format, block, **options)
+    expected = kernels.quantize_blocks(flat(x), format, block[0] * block[1], **options)
+    assert found.scales.shape == (4, 384 // block[0], 384 // block[1])
+    assert bits(flat(found.values.view(torch.uint8))) == bits(expected.values.view(torch.uint8))
+    assert bits(found.scales.view(-1, 1)) == bits(expected.scales)
+    assert bits(flat(kernels.dequantize_blocks(found))) == bits(kernels.dequantize_blocks(expected))
+    if block[0] < 384:
+        corner = x[0, : 2 * block[0]]
+        on_every_isa(lambda library: library.quantize_blocks(corner, format, block, **options))
+
+
+def test_square_blocks_give_torchaos_bits_and_need_no_name(torchao, library):
+    x = torch.randn(256, 384).bfloat16()
+    scales = torchao.affine._choose_scale_float8(x, [128, 128])
+    values = torchao.affine._quantize_affine_float8(x, scales)
+    found = library.quantize_blocks(x, "fp8_e4m3", (128, 128))
+    assert list(map(bits, found)) == [bits(values), bits(scales), None]
+    expected = torchao.affine._dequantize_affine_float8(values, scales)
+    assert bits(library.dequantize_blocks(Blocks(values, scales))) == bits(expected)
+
+
+@every_way
+@every_dtype
+def test_the_chosen_scales_given_back_give_the_same_blocks(format, options, dtype):
+    x = torch.randn(9, 96).to(dtype).index_fill(0, torch.tensor(4), 0)
+    chosen = kernels.quantize_blocks(x, format, **options)
+    options = options | {"scales": chosen.scales, "zero_points": chosen.zero_points}
+    found = on_every_isa(lambda library: library.quantize_blocks(x, format, **options))
+    assert list(map(bits, found)) == list(map(bits, chosen))
+    assert found.scales.data_ptr() != chosen.scales.data_ptr()
+    odd = awkward(dtype)[-6912::256].reshape(9, 96).clone()
+    odd[0, :3] = torch.tensor([torch.nan, torch.inf, -6e4])
+    on_every_isa(lambda library: library.quantize_blocks(odd, format, **options))
+
+
+@pytest.mark.parametrize("format", ["int8", "int4", "uint4"])
+@every_dtype
+@pytest.mark.parametrize("scale_dtype", DTYPES, ids=str)
+def test_a_callers_scales_give_quantize_affines_bits(torchao, format, dtype, scale_dtype):
+    x = awkward(dtype)[::7].nan_to_num(0, torch.inf, -torch.inf)
+    scales = (torch.rand(len(x), 1) * -9).exp().to(scale_dtype)
+    storage, lowest, highest = torchao._INTEGERS[format]
+    own = {"scales": scales, "zero_points": torch.randint(lowest, highest + 1, scales.shape)}
+    found = on_every_isa(lambda library: library.quantize_blocks(x, format, **own))
+    expected = torchao.affine.quantize_affine(x, [1, 32], *own.values(), storage, lowest, highest)
+    assert bits(found.values) == bits(expected)
+
+
+def test_each_expert_may_have_its_own_tensor_scale(torchao):
+    x = (torch.randn(4, 6, 64) * torch.tensor([1, 0.01, 0, 50]).view(4, 1, 1)).bfloat16()
+    overall = x.abs().amax((1, 2), keepdim=True).float() / (448 * 6)
+    found = on_every_isa(lambda library: library.quantize_blocks(x, "nvfp4", tensor_scale=overall))
+    theirs = torchao.nvfp4_tensor.NVFP4Tensor.to_nvfp4(x, per_tensor_scale=overall)
+    back, used = kernels.dequantize_blocks(found), [0, 1, 3]
+    assert bits(found.values[used]) == bits(theirs.qdata[used])
+    assert bits(back[used]) == bits(theirs.dequantize(torch.float32)[used])
+    assert (back[2] == 0).all() and torch.equal(found.tensor_scale, overall)
+    flat = kernels.quantize_blocks(x, "nvfp4", tensor_scale=overall.flatten().tolist())
+    assert bits(kernels.dequantize_blocks(flat)) == bits(back)
+
+
+def test_zeros_may_have_the_tensor_scale_that_the_usual_formula_gives(library):
+    blocks = library.quantize_blocks(torch.zeros(2, 16), "nvfp4", tensor_scale=torch.tensor(0.0))
+    assert (library.dequantize_blocks(blocks) == 0).all()
+
+
+@pytest.mark.parametrize("x", [torch.randn(4, 64), np.ones((4, 64), np.float32)], ids=type)
+@pytest.mark.parametrize(
+    ("format", "options"), [way for way in WAYS if way[1] and "scaling" not in way[1]], ids=str
+)
+def test_three_parts_that_lost_a_field_are_refused(library, x, format, options):
+    blocks = library.quantize_blocks(x, format, **options)
+    with pytest.raises(ValueError, match="three parts do not say"):
+        library.dequantize_blocks(Blocks(*blocks))
+    whole = Blocks(*blocks, format=format, **options)
+    assert (library.dequantize_blocks(whole) == library.dequantize_blocks(blocks)).all()
+
+
+def test_stored_parts_that_show_a_lost_field_are_refused(library):
+    x = torch.randn(4, 64)
+    scaled = library.quantize_blocks(x, "nvfp4", tensor_scale=x.abs().max() / (448 * 6))
+    packed = library.quantize_blocks(x, "uint4", packed=True)
+    scaled, packed = copy.deepcopy([tuple(scaled), tuple(packed)])
+    with pytest.raises(ValueError, match="made with a tensor_scale"):
+        library.dequantize_blocks(Blocks(*scaled))
+    assert library.dequantize_blocks(Blocks(*scaled, format="nvfp4")).abs().max() == 448 * 6
+    with pytest.raises(ValueError, match="not packed must be from 0 to 15"):
+        library.dequantize_blocks(Blocks(*packed, format="uint4"))
+
+
+@pytest.mark.parametrize("rows", [32, 128, 200])
+def test_swizzled_scales_are_refused(torchao, library, rows):
+    x = torch.randn(rows, 256)
+    for theirs in (
+        torchao.nvfp4_tensor.NVFP4Tensor.to_nvfp4(x, is_swizzled_scales=True),
+        torchao.mx_tensor.MXTensor.to_mx(x, torch.float8_e4m3fn, is_swizzled_scales=True),
+    ):
+        with pytest.raises(ValueError, match="swizzled"):
+            library.dequantize_blocks(Blocks(theirs.qdata, theirs.scale))
+    assert library.dequantize_blocks(library.quantize_blocks(x, "nvfp4", 4)).shape == x.shape
+
+
+@pytest.mark.parametrize("format", ["mxfp8", "mxfp4", "nvfp4"])
+def test_scales_of_one_byte_may_be_uint8_if_the_format_is_named(library, format):
+    values, scales, _ = blocks = library.quantize_blocks(torch.randn(4, 64), format)
+    found = library.dequantize_blocks(Blocks(values, scales.view(torch.uint8), format=format))
+    assert bits(found) == bits(library.dequantize_blocks(blocks))
+    with pytest.raises(TypeError, match="do not fit any format"):
+        library.dequantize_blocks(Blocks(values, scales.view(torch.uint8)))
 
 
 def test_it_needs_no_memory_beyond_its_outputs():

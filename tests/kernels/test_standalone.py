@@ -52,7 +52,9 @@ def fake_quantize(incoming, *arguments):
 
 
 def quantize_blocks(*arguments):
-    options = dict(zip(["scaling", "tensor_scale", "packed"], arguments[3:], strict=True))
+    options = dict(
+        zip(["scaling", "tensor_scale", "packed", "scale_dtype"], arguments[3:], strict=True)
+    )
     blocks = reference.quantize_blocks(*arguments[:3], **options)
     return tuple(blocks)[: 3 if blocks.format.startswith("uint") else 2]
 

@@ -63,22 +63,33 @@ struct PoolPlan {
   bool is_signed, is_even;     // even: the windows are all alike and do not overlap
 };
 
-// The order is that of FORMATS in _block_formats.py.
-enum class BlockFormat { int8, int4, uint8, uint4, fp8_e4m3, fp8_e5m2, mxfp8, mxfp4, nvfp4 };
+enum class Scaling { integer, fp8, mx, nvfp4 };
+enum class Element { integer, e4m3, e5m2, e2m1 };
 
-// Consecutive blocks of `length` values, each with its own scale.
+// A row of the table in operations/blocks.cpp.
+struct BlockFormat {
+  const char* name;
+  Scaling scaling;
+  Element element;
+  int16_t lowest = 0, highest = 0;  // An integer format's levels.
+};
+
+// Blocks of `height` rows of `length` values, each with its own scale.
 struct BlockPlan {
   BlockFormat format;
-  size_t length;
+  size_t length, height;
+  size_t across;   // How many blocks lie side by side.
   bool is_packed;  // Two values share a byte, and `length` is even.
   bool rounds_scales_up;
+  bool has_scales;    // Quantizing then reads the scales and zero points, and chooses none.
+  float least_scale;  // For the integer formats.
   float tensor_scale;
-  void* floats;
   FloatType float_type;
-  uint8_t* values;
-  void* scales;
   FloatType scale_type;  // The MX formats and NVFP4 have a byte for each scale instead.
-  int32_t* zero_points;  // It is null if they are all 0.
+  void* floats = nullptr;
+  uint8_t* values = nullptr;
+  void* scales = nullptr;
+  int32_t* zero_points = nullptr;  // Null if they are all 0.
 };
 
 // NVFP4's blocks are half of what an AVX-512 loop takes at once, so it takes two of them.

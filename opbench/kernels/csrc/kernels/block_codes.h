@@ -17,22 +17,29 @@ inline Vector spread(const Entry* entries, size_t first, size_t second) {
   return whole;
 }
 
-template <class Type>
+// Each product is rounded to the type Product.
+template <class Product>
 struct IntegerCoder {
   int16_t lowest, highest;
+  bool may_overflow;  // A caller's scale need not fit its block. NaN then gives the zero point.
 
   // The result is arbitrary where the scale is not finite.
   U16 operator()(Pairs x, F32 factor, I32 zero_point) const {
-    // At this size a float's last place is 1, so the sum's low bits are the rounded product.
     const auto steps = [=](F32 value) {
-      return bits_of(Type::round_moderate(value * factor) + 0x1.8p23f);
+      F32 product = value * factor;
+      if (__builtin_expect(may_overflow, 0)) {
+        const I32 number = size_bits(product) > kInfinityBits ? I32{} : bits_of(product);
+        product = clamp_floats(from_bits(number), splat<F32>(-512.f), splat<F32>(512.f));
+      }
+      // At this size a float's last place is 1, so the sum's low bits are the rounded product.
+      return bits_of(Product::round_moderate(product) + 0x1.8p23f);
     };
     const U16 levels = join_pairs(steps(x.even), steps(x.odd)) + join_pairs(zero_point, zero_point);
     return U16(min(max(I16(levels), splat<I16>(lowest)), splat<I16>(highest)));
   }
 };
 
-template <class Element, bool Divides>
+template <class Code, bool Divides>
 struct FloatCoder {
   bool may_meet_nan;
 
@@ -42,9 +49,8 @@ struct FloatCoder {
       return Divides ? size / factor : size * factor;
     };
     const F32 even = scaled(x.even), odd = scaled(x.odd);
-    const U16 sizes =
-        join_pairs(Element::encode_size(bits_of(even)), Element::encode_size(bits_of(odd)));
-    const U16 codes = sizes | (U16(I16(x.signs) >> 15) & Element::kSign);
+    const U16 sizes = join_pairs(Code::encode_size(bits_of(even)), Code::encode_size(bits_of(odd)));
+    const U16 codes = sizes | (U16(I16(x.signs) >> 15) & Code::kSign);
     if (__builtin_expect(!may_meet_nan, 1)) return codes;
     const U16 is_nan =
         join_pairs((kInfinityBits - size_bits(even)) >> 31, (kInfinityBits - size_bits(odd)) >> 31);

@@ -25,6 +25,22 @@ struct alignas(64) Tile {
   uint8_t scales[kTileBlocks * sizeof(float)];
 };
 
+// Calls tile(first, blocks) for runs of up to `most` blocks that lie side by side.
+template <class Use>
+inline void for_each_tile(const BlockPlan& plan, Span span, size_t most, Use tile) {
+  for (size_t first = span.begin, blocks; first < span.end; first += blocks) {
+    blocks = min(most, span.end - first);
+    if (plan.height > 1) blocks = min(blocks, plan.across - first % plan.across);
+    tile(first, blocks);
+  }
+}
+
+// The position of the first value in one row of a block.
+inline size_t start_of(const BlockPlan& plan, size_t block, size_t row) {
+  const size_t rows_skipped = plan.height > 1 ? block / plan.across * (plan.height - 1) + row : 0;
+  return (block + rows_skipped * plan.across) * plan.length;
+}
+
 // Calls step(at, first, second) for each step. It starts at position `at` of the tile, and its two
 // vectors lie in those blocks. A block's last step may overlap the one before.
 template <class Step>

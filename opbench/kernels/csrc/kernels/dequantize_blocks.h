@@ -1,32 +1,9 @@
 // x = (value - zero_point) * scale in float32, rounded once to the output's type.
 #pragma once
 
-#include "kernels/block_tiles.h"
-#include "kernels/minifloats.h"
+#include "kernels/block_scales.h"
 
 namespace opbench::OPBENCH_TARGET {
-
-template <class Type>
-void make_nans_plain(typename Type::Stored* values, size_t count) {
-  map_vectors(values, values, count,
-              [](auto from, auto to) { Type::write(to, with_plain_nan(Type::read(from))); });
-}
-
-inline void read_scales(const BlockPlan& plan, size_t first, size_t blocks, float* factors) {
-  const auto* bytes = static_cast<const uint8_t*>(plan.scales);
-  if (plan.format == BlockFormat::nvfp4) {
-    map_vectors(bytes + first, factors, blocks, [&](const uint8_t* from, float* to) {
-      store(to, decode_e4m3(load_bytes(from)) * plan.tensor_scale);
-    });
-  } else if (plan.format == BlockFormat::mxfp8 || plan.format == BlockFormat::mxfp4) {
-    map_vectors(bytes + first, factors, blocks,
-                [](const uint8_t* from, float* to) { store(to, decode_e8m0(load_bytes(from))); });
-  } else {
-    widen(bytes + first * width_of(plan.scale_type), factors, plan.scale_type, {0, blocks});
-    // Rounding to bfloat16 needs that of a NaN.
-    make_nans_plain<Float32>(factors, blocks);
-  }
-}
 
 // The codes of one step, each in the low bits of its lane.
 template <bool IsPacked>
@@ -46,11 +23,11 @@ struct IntegerDecoder {
   }
 };
 
-template <class Element>
+template <class Code>
 struct FloatDecoder {
-  U16 prepared(U16 codes) const { return Element::to_float16(codes); }
+  U16 prepared(U16 codes) const { return Code::to_float16(codes); }
   F32 value(const uint16_t* from, const int32_t*, size_t) const {
-    return load_float16(from) * Element::kOverFloat16;
+    return load_float16(from) * Code::kOverFloat16;
   }
 };
 
@@ -75,38 +52,41 @@ template <class Type, bool IsPacked, class Decoder>
 
 template <class Type>
 bool decode_tile_of(const BlockPlan& plan, size_t first, size_t blocks, const float* factors,
-                    typename Type::Stored* out) {
+                    const uint8_t* values, typename Type::Stored* out) {
   static constexpr int32_t kZeros[kTileBlocks] = {};
   const int32_t* zero_points = plan.zero_points ? plan.zero_points + first : kZeros;
   const auto bytes = [&](auto decoder) {
-    return decode_tile<Type, false>(plan.values + first * plan.length, out, plan.length, blocks,
-                                    factors, zero_points, decoder);
+    return decode_tile<Type, false>(values, out, plan.length, blocks, factors, zero_points,
+                                    decoder);
   };
   const auto nibbles = [&](auto decoder) {
-    return decode_tile<Type, true>(plan.values + first * plan.length / 2, out, plan.length, blocks,
-                                   factors, zero_points, decoder);
+    return decode_tile<Type, true>(values, out, plan.length, blocks, factors, zero_points, decoder);
   };
-  const BlockFormat format = plan.format;
-  if (format == BlockFormat::fp8_e5m2) return bytes(FloatDecoder<E5M2>{});
-  if (format == BlockFormat::fp8_e4m3 || format == BlockFormat::mxfp8)
-    return bytes(FloatDecoder<E4M3>{});
-  if (format == BlockFormat::mxfp4 || format == BlockFormat::nvfp4)
-    return nibbles(FloatDecoder<E2M1>{});
-  const bool is_signed = format == BlockFormat::int8 || format == BlockFormat::int4;
+  if (plan.format.element == Element::e5m2) return bytes(FloatDecoder<E5M2>{});
+  if (plan.format.element == Element::e4m3) return bytes(FloatDecoder<E4M3>{});
+  if (plan.format.element == Element::e2m1) return nibbles(FloatDecoder<E2M1>{});
+  const bool is_signed = plan.format.lowest < 0;
   return plan.is_packed ? nibbles(IntegerDecoder{uint16_t(is_signed ? 8 : 0)})
                         : bytes(IntegerDecoder{uint16_t(is_signed ? 128 : 0)});
 }
 
 template <class Type>
 void dequantize_blocks_as(const BlockPlan& plan, Span span) {
-  alignas(64) float factors[kTileBlocks];
-  for (size_t first = span.begin; first < span.end; first += kTileBlocks) {
-    const size_t blocks = min(kTileBlocks, span.end - first);
-    auto* out = static_cast<typename Type::Stored*>(plan.floats) + first * plan.length;
+  alignas(64) float factors[kTileBlocks] = {};
+  for_each_tile(plan, span, kTileBlocks, [&](size_t first, size_t blocks) {
     read_scales(plan, first, blocks, factors);
-    if (decode_tile_of<Type>(plan, first, blocks, factors, out))
-      make_nans_plain<Type>(out, blocks * plan.length);
-  }
+    for (size_t at = 0; at < blocks; at += kLanes) {
+      // Rounding to bfloat16 needs the plain NaN.
+      store(factors + at, with_plain_nan(load<F32>(factors + at) * plan.tensor_scale));
+    }
+    for (size_t row = 0; row < plan.height; ++row) {
+      const size_t start = start_of(plan, first, row);
+      auto* out = static_cast<typename Type::Stored*>(plan.floats) + start;
+      const uint8_t* values = plan.values + (start >> plan.is_packed);
+      if (decode_tile_of<Type>(plan, first, blocks, factors, values, out))
+        make_nans_plain<Type>(out, blocks * plan.length);
+    }
+  });
 }
 
 inline void dequantize_blocks(const BlockPlan& plan, Span blocks) {

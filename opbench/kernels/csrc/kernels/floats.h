@@ -46,7 +46,6 @@ inline F32 drop_bits(F32 value) {
 // `round` gives the nearest value of the type. `round_moderate` needs one in its normal range.
 struct Float32 {
   using Stored = float;
-  static constexpr float kLeastNormal = 0x1p-126f;
   static F32 read(const Stored* from) { return load<F32>(from); }
   static Pairs read_pairs(const Stored* from) {
     return split_pairs(read(from), read(from + kLanes));
@@ -60,7 +59,6 @@ struct Float32 {
 // A NaN stays one if its low 16 bits are clear, as they are in every NaN made from narrow floats.
 struct BFloat16 {
   using Stored = uint16_t;
-  static constexpr float kLeastNormal = 0x1p-126f;
   static F32 read(const Stored* from) { return as<F32>(U32(load_halves(from) << 16)); }
   static Pairs read_pairs(const Stored* from) {
     const U32 both = load<U32>(from);
@@ -82,7 +80,6 @@ struct BFloat16 {
 
 struct Float16 {
   using Stored = uint16_t;
-  static constexpr float kLeastNormal = 0x1p-14f;
   static F32 read(const Stored* from) { return load_float16(from); }
   static Pairs read_pairs(const Stored* from) {
     const Pairs pairs = split_pairs(read(from), read(from + kLanes));
@@ -115,6 +112,12 @@ inline void map_vectors(const In* in, Out* out, size_t count, Body body) {
   std::memcpy(padded_in, in, count * sizeof(In));
   body(padded_in, padded_out);
   std::memcpy(out, padded_out, count * sizeof(Out));
+}
+
+template <class Type>
+void make_nans_plain(typename Type::Stored* values, size_t count) {
+  map_vectors(values, values, count,
+              [](auto from, auto to) { Type::write(to, with_plain_nan(Type::read(from))); });
 }
 
 inline void widen(const void* x, float* out, FloatType type, Span span) {

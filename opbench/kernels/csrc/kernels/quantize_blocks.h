@@ -15,47 +15,46 @@ class BlockQuantizer {
 
   void quantize_tile(size_t first, size_t blocks) {
     first_ = first, blocks_ = blocks;
-    x_ = static_cast<const typename Type::Stored*>(plan_.floats) + first * plan_.length;
-    out_ = plan_.values + first * block_bytes();
+    const Element element = plan_.format.element;
+    switch (plan_.format.scaling) {
+      case Scaling::integer:
+        return with_float_type(plan_.scale_type, [&](auto scale) { to_integers(scale); });
+      case Scaling::fp8:
+        return element == Element::e4m3 ? to_fp8<E4M3>() : to_fp8<E5M2>();
+      case Scaling::mx:
+        return element == Element::e4m3 ? to_mx<E4M3>() : to_mx<E2M1>();
+      case Scaling::nvfp4:
+        return to_nvfp4();
+    }
+  }
+
+ private:
+  const typename Type::Stored* floats_in(size_t row) const {
+    return static_cast<const typename Type::Stored*>(plan_.floats) + start_of(plan_, first_, row);
+  }
+
+  template <Side Which>
+  void find(int32_t* sizes) {
+    BlockExtremes<Type>::template find<Which>(floats_in(0), plan_.length, blocks_, sizes);
+    for (size_t row = 1; row < plan_.height; ++row) {
+      BlockExtremes<Type>::template find<Which>(floats_in(row), plan_.length, blocks_,
+                                                tile_.offsets);
+      for (size_t at = 0; at < blocks_; at += kLanes) {
+        store(sizes + at, max(load<I32>(sizes + at), load<I32>(tile_.offsets + at)));
+      }
+    }
+  }
+
+  // Returns whether scaling might make NaN: a value or a factor is not finite, or a factor is 0.
+  template <class Scale = Float32, class Choice>
+  bool choose(size_t scale_bytes, Choice choice) {
+    if (plan_.has_scales) return adopt_scales<Scale>(tile_, first_, blocks_, plan_), true;
     if (plan_.zero_points) {
       find<Side::above>(tile_.above);
       find<Side::below>(tile_.below);
     } else {
       find<Side::both>(tile_.above);
     }
-    switch (plan_.format) {
-      case BlockFormat::int8:
-        return to_integers(-128, 127);
-      case BlockFormat::int4:
-        return to_integers(-8, 7);
-      case BlockFormat::uint8:
-        return to_integers(0, 255);
-      case BlockFormat::uint4:
-        return to_integers(0, 15);
-      case BlockFormat::fp8_e4m3:
-        return to_fp8<E4M3>();
-      case BlockFormat::fp8_e5m2:
-        return to_fp8<E5M2>();
-      case BlockFormat::mxfp8:
-        return to_mx<E4M3>();
-      case BlockFormat::mxfp4:
-        return to_mx<E2M1>();
-      case BlockFormat::nvfp4:
-        return to_nvfp4();
-    }
-  }
-
- private:
-  size_t block_bytes() const { return plan_.length / (plan_.is_packed ? 2 : 1); }
-
-  template <Side Which>
-  void find(int32_t* sizes) {
-    BlockExtremes<Type>::template find<Which>(x_, plan_.length, blocks_, sizes);
-  }
-
-  // Returns whether scaling might make NaN: a value or a factor is not finite, or a factor is 0.
-  template <class Choice>
-  bool choose(size_t scale_bytes, Choice choice) {
     U32 worst{};
     for (size_t at = 0; at < blocks_; at += kLanes) {
       choice(at);
@@ -63,38 +62,47 @@ class BlockQuantizer {
     }
     std::memcpy(static_cast<uint8_t*>(plan_.scales) + first_ * scale_bytes, tile_.scales,
                 blocks_ * scale_bytes);
+    if (plan_.zero_points) std::memcpy(plan_.zero_points + first_, tile_.offsets, blocks_ * 4);
     return sum_lanes(worst >= uint32_t{kInfinityBits - 1} ? splat<U32>(1u) : U32{}) != 0;
   }
 
   template <bool IsPacked, class Coder>
   void encode(Coder coder) {
-    encode_tile<Type, IsPacked>(x_, out_, plan_.length, blocks_, tile_, coder);
+    for (size_t row = 0; row < plan_.height; ++row) {
+      uint8_t* out = plan_.values + (start_of(plan_, first_, row) >> IsPacked);
+      encode_tile<Type, IsPacked>(floats_in(row), out, plan_.length, blocks_, tile_, coder);
+    }
   }
 
-  void to_integers(int16_t lowest, int16_t highest) {
-    const bool may_meet_nan = choose(sizeof(*x_), [&](size_t at) {
-      choose_integer<Type>(tile_, at, float(highest - lowest), lowest < 0);
-    });
-    if (plan_.zero_points) {
-      std::memcpy(plan_.zero_points + first_, tile_.offsets, blocks_ * sizeof(int32_t));
-    }
-    const IntegerCoder<Type> coder{lowest, highest};
-    plan_.is_packed ? encode<true>(coder) : encode<false>(coder);
+  template <class Scale>
+  void to_integers(Scale) {
+    const auto choice = [&](size_t at) { choose_integer<Type, Scale>(tile_, at, plan_); };
+    const bool may_meet_nan = choose<Scale>(sizeof(typename Scale::Stored), choice);
+    const auto encode_through = [&](auto product) {
+      const BlockFormat& format = plan_.format;
+      const IntegerCoder<decltype(product)> coder{format.lowest, format.highest, plan_.has_scales};
+      plan_.is_packed ? encode<true>(coder) : encode<false>(coder);
+    };
+    // Torch multiplies two different types in float32.
+    plan_.scale_type == plan_.float_type ? encode_through(Type{}) : encode_through(Float32{});
     for (size_t block = 0; may_meet_nan && block < blocks_; ++block) {
-      if (!(tile_.factors[block] > 0)) std::memset(out_ + block * block_bytes(), 0, block_bytes());
+      for (size_t row = 0; !(tile_.factors[block] > 0) && row < plan_.height; ++row) {
+        const size_t start = start_of(plan_, first_ + block, row);
+        std::memset(plan_.values + (start >> plan_.is_packed), 0, plan_.length >> plan_.is_packed);
+      }
     }
   }
 
-  template <class Element>
+  template <class Code>
   void to_fp8() {
-    const auto choice = [&](size_t at) { choose_fp8<Type>(tile_, at, Element::kLargest); };
-    encode<false>(FloatCoder<Element, true>{choose(sizeof(float), choice)});
+    const auto choice = [&](size_t at) { choose_fp8<Type>(tile_, at, Code::kLargest); };
+    encode<false>(FloatCoder<Code, true>{choose(sizeof(float), choice)});
   }
 
-  template <class Element>
+  template <class Code>
   void to_mx() {
-    const auto choice = [&](size_t at) { choose_mx<Element>(tile_, at, plan_.rounds_scales_up); };
-    encode<Element::kSign == 8>(FloatCoder<Element, false>{choose(1, choice)});
+    const auto choice = [&](size_t at) { choose_mx<Code>(tile_, at, plan_.rounds_scales_up); };
+    encode<Code::kSign == 8>(FloatCoder<Code, false>{choose(1, choice)});
   }
 
   void to_nvfp4() {
@@ -104,18 +112,14 @@ class BlockQuantizer {
 
   Tile tile_;
   const BlockPlan& plan_;
-  const typename Type::Stored* x_;
-  uint8_t* out_;
   size_t first_, blocks_;
 };
 
-inline void quantize_blocks(const BlockPlan& plan, Span blocks) {
+inline void quantize_blocks(const BlockPlan& plan, Span span) {
   with_float_type(plan.float_type, [&](auto type) {
     BlockQuantizer<decltype(type)> quantizer(plan);
-    const size_t step = blocks_in_a_tile(plan.length);
-    for (size_t first = blocks.begin; first < blocks.end; first += step) {
-      quantizer.quantize_tile(first, min(step, blocks.end - first));
-    }
+    for_each_tile(plan, span, blocks_in_a_tile(plan.length),
+                  [&](size_t first, size_t blocks) { quantizer.quantize_tile(first, blocks); });
   });
 }
 

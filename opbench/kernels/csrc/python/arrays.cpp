@@ -174,6 +174,15 @@ ChannelLayout Array::layout_along(int axis) const {
   return {count / (channels * inner), channels, inner};
 }
 
+void* memory_of(nb::handle source, size_t bytes) {
+  auto* array = reinterpret_cast<PyArrayObject*>(source.ptr());
+  if (PyArray_Check(source.ptr()) && PyArray_ISCARRAY_RO(array) &&
+      static_cast<size_t>(PyArray_NBYTES(array)) == bytes) {
+    return PyArray_DATA(array);
+  }
+  throw nb::value_error("the blocks' arrays do not fit each other");
+}
+
 int item_size(int numpy_type) {
   if (numpy_type == NPY_UINT8 || numpy_type == NPY_INT8) return 1;
   if (numpy_type == NPY_UINT16 || numpy_type == NPY_FLOAT16) return 2;

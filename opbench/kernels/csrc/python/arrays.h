@@ -73,6 +73,9 @@ struct Floats {
   FloatType type;
 };
 
+// The memory of an array in C order that must have exactly this size.
+void* memory_of(nb::handle source, size_t bytes);
+
 int item_size(int numpy_type);
 int numpy_type_of(QType type);
 
