@@ -25,6 +25,6 @@ if not TYPE_CHECKING:
     )
 
     def __getattr__(name):
-        if name in ("ao", "pt2e"):  # They import torch, which nothing else here does.
+        if name in ("ao", "ops", "pt2e", "weights"):  # Only these modules import torch.
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module 'opbench.kernels' has no attribute {name!r}")

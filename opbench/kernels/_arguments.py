@@ -129,6 +129,20 @@ def is_tensor(x: Any) -> bool:
     return torch is not None and isinstance(x, torch.Tensor)
 
 
+def is_traced(x: Any) -> bool:
+    """Whether torch is recording or transforming calls on `x`, and so must see an operator."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return False
+    return (  # type: ignore[no-any-return]
+        torch.compiler.is_dynamo_compiling()
+        or torch._C._is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch.utils._python_dispatch.is_in_torch_dispatch_mode()
+    )
+
+
 def stored(x: Any) -> tuple[Array, str]:
     """A view of an array or CPU tensor, with narrow floats as their bits, and its dtype's name."""
     if is_tensor(x):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import FLOAT_TYPES, Array, is_tensor, restored
+from ._arguments import FLOAT_TYPES, Array, is_tensor, is_traced, restored
 from ._block_checks import plan_dequantizing, plan_quantizing
 from ._block_formats import Block, Blocks, Parts, Plan
 from ._runtime import empty, in_c_order, native
@@ -30,11 +30,19 @@ def quantize_blocks(
     `tensor_scale` for nvfp4, `packed` for int4 and uint4, and `scale_dtype` for the integers.
     """
     arguments = (format, block, scaling, tensor_scale, packed, scale_dtype, scales, zero_points)
+    if is_traced(x):
+        from . import ops
+
+        return ops.traced_quantize_blocks(x, *arguments)
     return quantize_now(x, *arguments)
 
 
 def dequantize_blocks(blocks: Blocks, dtype: object = "float32") -> Any:
     """The floats that `blocks` stand for, as float32, bfloat16 or float16."""
+    if isinstance(blocks, Blocks) and is_traced(blocks.values):
+        from . import ops
+
+        return ops.traced_dequantize_blocks(blocks, dtype)
     return dequantize_now(blocks, dtype)
 
 

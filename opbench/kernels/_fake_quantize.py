@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Array, checked_levels, is_tensor, quick_name_of, restored
+from ._arguments import Array, checked_levels, is_tensor, is_traced, quick_name_of, restored
 from ._runtime import native
 
 __all__ = ["fake_quantize"]
@@ -20,6 +20,10 @@ def fake_quantize(
     tensor passes wherever the value was in range.
     """
     arguments = (scale, zero_point, *checked_levels(quant_min, quant_max), axis)
+    if is_traced(x):
+        from . import ops
+
+        return ops.traced_fake_quantize(x, *arguments)
     return run_fake_quantize(native.fake_quantize, native.masked, x, arguments)
 
 
@@ -31,7 +35,9 @@ def run_fake_quantize(
 ) -> Any:
     """`forward` gives the stored output, and the mask if its last argument asks for it."""
     as_tensor = is_tensor(x)
-    if as_tensor and _gradients().is_wanted(x, *arguments[:2]):
+    has_numbers = type(arguments[0]) is float and type(arguments[1]) is int
+    may_differentiate = as_tensor and (x.requires_grad or not has_numbers)
+    if may_differentiate and _gradients().is_wanted(x, arguments[0], arguments[1]):
         return _gradients().StraightThrough.apply(x, forward, masked, arguments)
     return restored(forward(x, *arguments, False)[0], quick_name_of(x.dtype), as_tensor)
 

@@ -11,8 +11,9 @@ from ._arguments import quick_name_of, restored
 def is_wanted(x: Tensor, scale: Any, zero_point: Any) -> bool:
     if not torch.is_grad_enabled():
         return False
-    if getattr(scale, "requires_grad", False) or getattr(zero_point, "requires_grad", False):
-        raise ValueError("the scale and zero point get no gradient here, so detach them")
+    for each in (scale, zero_point):
+        if type(each) not in (float, int) and getattr(each, "requires_grad", False):
+            raise ValueError("the scale and zero point get no gradient here, so detach them")
     return x.requires_grad
 
 
