@@ -39,6 +39,18 @@ def _load_extension() -> Any:
 native = _load_extension()
 
 
+@contextmanager
+def needing_torchao(module: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith("torchao"):
+            raise
+        raise ModuleNotFoundError(
+            f"{module} needs the 'torchao' extra: pip install 'opbench[torchao]'", name=error.name
+        ) from error
+
+
 def empty(shape: tuple[int, ...], name: str) -> Array:
     """An output as the extension wants it: aligned, with narrow floats as their bits."""
     dtype = np.dtype(NARROW_FLOATS.get(name, name))

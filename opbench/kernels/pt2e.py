@@ -3,17 +3,11 @@
 Each has the arguments and state of torchao's. What the kernels do not cover stays on its code.
 """
 
-try:
-    from torchao.quantization import pt2e
-except ModuleNotFoundError as error:
-    if not str(error.name).startswith("torchao"):
-        raise
-    raise ModuleNotFoundError(
-        "opbench.kernels.pt2e needs the 'torchao' extra: pip install 'opbench[torchao]'",
-        name=error.name,
-    ) from error
-
 from ._drop_ins import HistogramDropIn, MinMaxDropIn, PerChannelDropIn
+from ._runtime import needing_torchao
+
+with needing_torchao(__name__):
+    from torchao.quantization import pt2e
 
 __all__ = ["HistogramObserver", "MinMaxObserver", "PerChannelMinMaxObserver"]
 
