@@ -91,3 +91,16 @@ def test_an_array_gives_an_array_and_a_strided_tensor_its_own_gradient(library):
 def test_bad_arguments_are_named(library, arguments, message):
     with pytest.raises(ValueError, match=message):
         library.fake_quantize(torch.ones(2, 3), *arguments)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("group", [8, 16, 24, 32, 63])
+def test_groups_give_the_references_bits(dtype, group, two_threads):
+    x, incoming = torch.randn(2, 40_001 if group == 32 else 9, group).to(dtype)
+    arguments = (torch.rand(len(x)) + 0.01, torch.randint(-8, 8, [len(x)]), -8, 7, 0)
+    reference = kernels.reference.fake_quantize
+    expected = output_and_gradient(lambda x: reference(x, *arguments), x, incoming)
+    for isa in kernels.supported_isas():
+        with kernels.use_isa(isa):
+            found = output_and_gradient(lambda x: kernels.fake_quantize(x, *arguments), x, incoming)
+        assert_same(found, expected)

@@ -1,6 +1,9 @@
 // Quantization of dense arrays. Per tensor is the case of one channel.
 #pragma once
 
+#include <cfloat>
+#include <type_traits>
+
 #include "types.h"
 
 namespace opbench {
@@ -11,11 +14,24 @@ struct Levels {
 
 Levels levels_of(QType type);
 
-// Each throws std::invalid_argument for a value that the kernels cannot use.
-float checked_scale(double scale);
-int32_t checked_zero_point(double zero_point, Levels levels);
-void check_channels(const double* scales, const double* zero_points, size_t count, Levels levels,
-                    float* narrow_scales, int32_t* whole_zero_points);
+// Each throws std::invalid_argument. The checks are inline, since groups make many channels.
+[[noreturn]] void reject_scale(double scale);
+[[noreturn]] void reject_zero_point(double zero_point, Levels levels);
+
+inline float checked_scale(double scale) {
+  // 2^-128 is the largest float32 whose reciprocal overflows.
+  const float narrow = static_cast<float>(scale);
+  if (!(narrow > 0x1p-128f && narrow <= FLT_MAX)) reject_scale(scale);
+  return narrow;
+}
+
+template <class Number>
+int32_t checked_zero_point(Number zero_point, Levels levels) {
+  const auto wide = zero_point + std::conditional_t<std::is_integral_v<Number>, int, double>{};
+  if (!(wide >= levels.min && wide <= levels.max) || static_cast<int32_t>(wide) != wide)
+    reject_zero_point(static_cast<double>(wide), levels);
+  return static_cast<int32_t>(wide);
+}
 
 inline int32_t checked_zero_point(double zero_point, QType type) {
   return checked_zero_point(zero_point, levels_of(type));

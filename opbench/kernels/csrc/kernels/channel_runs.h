@@ -13,6 +13,7 @@ struct BroadcastParams {
   float multiplier;
   int32_t zero_point;
   F32 multipliers_at(size_t) const { return splat<F32>(multiplier); }
+  F32 reciprocals_at(size_t) const { return splat<F32>(1.f / multiplier); }
   I32 zero_points_at(size_t) const { return splat<I32>(zero_point); }
 };
 
@@ -21,6 +22,7 @@ struct TableParams {
   const float* multipliers;
   const int32_t* zero_points;
   F32 multipliers_at(size_t i) const { return load<F32>(multipliers + i); }
+  F32 reciprocals_at(size_t i) const { return 1.f / multipliers_at(i); }
   I32 zero_points_at(size_t i) const { return load<I32>(zero_points + i); }
 };
 
@@ -89,8 +91,9 @@ struct Band {
   static constexpr size_t kRuns = Count;
 };
 
-// Calls run(position, count, params, band) over `span`, and returns the algorithm's name.
-template <class Run>
+// Calls run(position, count, params, band) over `span`, and returns the algorithm's name. Rows of
+// at least LongRow values broadcast their parameters.
+template <size_t LongRow = kBlock, class Run>
 const char* for_each_channel_run(const ChannelParams& params, Span span, Run run) {
   const size_t channels = params.layout.channels, inner = params.layout.inner;
   if (channels == 1) {
@@ -98,7 +101,7 @@ const char* for_each_channel_run(const ChannelParams& params, Span span, Run run
         BroadcastParams{params.multipliers[0], params.zero_points[0]}, Band<1>{});
     return "one scale";
   }
-  if (inner >= kBlock) {
+  if (inner >= LongRow) {
     size_t channel = span.begin / inner % channels, row = inner - span.begin % inner;
     for (size_t at = span.begin; at < span.end; at += row, row = inner) {
       run(at, min(row, span.end - at),

@@ -13,7 +13,7 @@ inline void fake_quantize_vectors(const Stored* x, Stored* out, uint8_t* in_rang
   const F32 lo = splat<F32>(levels.lo), hi = splat<F32>(levels.hi);
   for_each_block<kLanes>(count, [=](size_t i) {
     const F32 scale = params.multipliers_at(i), zero_point = to_float(params.zero_points_at(i));
-    const F32 level = round_to_whole(Type::read(x + i) * (splat<F32>(1.f) / scale)) + zero_point;
+    const F32 level = round_to_whole(Type::read(x + i) * params.reciprocals_at(i)) + zero_point;
     const F32 clamped = clamp_floats(level, lo, hi);
     Type::write(out + i, (clamped - zero_point) * scale);
     if (in_range) {
@@ -22,31 +22,32 @@ inline void fake_quantize_vectors(const Stored* x, Stored* out, uint8_t* in_rang
   });
 }
 
-template <class Type, class Params>
-[[gnu::noinline]] void fake_quantize_run(const FakePlan& plan, size_t at, size_t count,
-                                         Params params) {
-  using Stored = typename Type::Stored;
-  const Stored* x = static_cast<const Stored*>(plan.x) + at;
-  Stored* out = static_cast<Stored*>(plan.out) + at;
-  uint8_t* in_range = plan.in_range ? plan.in_range + at : nullptr;
-  if (count >= kLanes)
-    return fake_quantize_vectors<Type>(x, out, in_range, count, params, plan.levels);
-  Stored padded_x[kLanes] = {}, padded_out[kLanes];
-  uint8_t padded_mask[kLanes];
-  std::memcpy(padded_x, x, count * sizeof(Stored));
-  fake_quantize_vectors<Type>(padded_x, padded_out, padded_mask, kLanes, params, plan.levels);
-  std::memcpy(out, padded_out, count * sizeof(Stored));
-  if (in_range) std::memcpy(in_range, padded_mask, count);
+template <class Type, class Stored = typename Type::Stored>
+[[gnu::flatten]] const char* fake_quantize_as(Type, const FakePlan plan,
+                                              const ChannelParams channels, Span span) {
+  const auto run = [=](size_t at, size_t count, auto params) {
+    const Stored* x = static_cast<const Stored*>(plan.x) + at;
+    Stored* out = static_cast<Stored*>(plan.out) + at;
+    uint8_t* in_range = plan.in_range ? plan.in_range + at : nullptr;
+    if (__builtin_expect(count >= kLanes, 1))
+      return fake_quantize_vectors<Type>(x, out, in_range, count, params, plan.levels);
+    Stored padded_x[kLanes] = {}, padded_out[kLanes];
+    uint8_t padded_mask[kLanes];
+    std::memcpy(padded_x, x, count * sizeof(Stored));
+    fake_quantize_vectors<Type>(padded_x, padded_out, padded_mask, kLanes, params, plan.levels);
+    std::memcpy(out, padded_out, count * sizeof(Stored));
+    if (in_range) std::memcpy(in_range, padded_mask, count);
+  };
+  return for_each_channel_run<kLanes>(channels, span,
+                                      [=](size_t at, size_t count, auto params, auto band) {
+                                        for (size_t i = 0; i < decltype(band)::kRuns; ++i)
+                                          run(at + i * count, count, params);
+                                      });
 }
 
 inline const char* fake_quantize(const FakePlan& plan, const ChannelParams& channels, Span span) {
-  return for_each_channel_run(channels, span, [&](size_t at, size_t count, auto params, auto band) {
-    for (size_t run = 0; run < decltype(band)::kRuns; ++run) {
-      with_float_type(plan.type, [&](auto type) {
-        fake_quantize_run<decltype(type)>(plan, at + run * count, count, params);
-      });
-    }
-  });
+  return with_float_type(plan.type,
+                         [&](auto type) { return fake_quantize_as(type, plan, channels, span); });
 }
 
 // A vector path needs a span of at least one vector.

@@ -32,10 +32,12 @@ nb::object quantize_per_channel(nb::handle source, nb::handle scales, nb::handle
   ChannelArguments channels(scales, zero_points, layout.channels, levels_of(type));
   for (float& scale : channels.narrow_scales) scale = 1.f / scale;
 
+  const Array kept_scales = Array::empty_vector(layout.channels, NPY_FLOAT64);
+  channels.scales.map_numbers(kept_scales.data<double>(), [](double scale) { return scale; });
   const Array kept_zero_points = Array::empty_vector(layout.channels, NPY_INT64);
   std::copy_n(channels.zero_points.data(), layout.channels, kept_zero_points.data<int64_t>());
   const ChannelParams params{layout, channels.narrow_scales.data(), channels.zero_points.data()};
-  return make_quantized({quantized(x, type, params).object(), channels.scales.object(),
+  return make_quantized({quantized(x, type, params).object(), kept_scales.object(),
                          kept_zero_points.object(), nb::int_(axis)});
 }
 

@@ -48,7 +48,7 @@ Array Array::dense_float32(nb::handle source) {
   return wide;
 }
 
-Array Array::float64_copy(nb::handle source, const char* name) {
+Array Array::numbers(nb::handle source, const char* name) {
   const bool is_sequence = PyList_Check(source.ptr()) || PyTuple_Check(source.ptr());
   const Array given = is_sequence ? Array(PyArray_FROM_O(source.ptr())) : from(source);
   if (!PyArray_ISINTEGER(given.raw()) && !PyArray_ISFLOAT(given.raw())) {
@@ -57,20 +57,12 @@ Array Array::float64_copy(nb::handle source, const char* name) {
   if (PyArray_NDIM(given.raw()) != 1) {
     throw std::invalid_argument(std::string(name) + " must be one-dimensional");
   }
-  Array copy = empty_vector(given.size(), NPY_FLOAT64);
-  const int type = PyArray_ISCARRAY_RO(given.raw()) ? PyArray_TYPE(given.raw()) : NPY_NOTYPE;
   // NumPy's general cast costs more than a small kernel call, so the usual types skip it.
-  if (type == NPY_FLOAT64) {
-    std::copy_n(given.data<double>(), given.size(), copy.data<double>());
-  } else if (type == NPY_INT64) {
-    std::copy_n(given.data<int64_t>(), given.size(), copy.data<double>());
-  } else if (type == NPY_FLOAT32) {
-    std::copy_n(given.data<float>(), given.size(), copy.data<double>());
-  } else if (type == NPY_INT32) {
-    std::copy_n(given.data<int32_t>(), given.size(), copy.data<double>());
-  } else if (PyArray_CopyInto(copy.raw(), given.raw()) < 0) {
-    throw nb::python_error();
+  for (int usual : {NPY_FLOAT64, NPY_INT64, NPY_FLOAT32, NPY_INT32}) {
+    if (PyArray_ISCARRAY_RO(given.raw()) && PyArray_TYPE(given.raw()) == usual) return given;
   }
+  Array copy = empty_vector(given.size(), NPY_FLOAT64);
+  if (PyArray_CopyInto(copy.raw(), given.raw()) < 0) throw nb::python_error();
   return copy;
 }
 

@@ -13,6 +13,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "types.h"
 
 namespace opbench::python {
@@ -30,8 +32,17 @@ class Array {
 
   static Array dense_quantized(nb::handle source);
 
-  // A fresh float64 copy of a one-dimensional sequence, array or tensor.
-  static Array float64_copy(nb::handle source, const char* name);
+  // A one-dimensional sequence, array or tensor, in a type that `map_numbers` reads.
+  static Array numbers(nb::handle source, const char* name);
+
+  template <class Out, class Function>
+  void map_numbers(Out* out, Function function) const {
+    const auto from = [&](auto* in) { std::transform(in, in + size(), out, function); };
+    const int type = PyArray_TYPE(raw());
+    if (type == NPY_FLOAT32 || type == NPY_INT32)
+      return type == NPY_INT32 ? from(data<int32_t>()) : from(data<float>());
+    type == NPY_INT64 ? from(data<int64_t>()) : from(data<double>());
+  }
 
   static Array empty_vector(size_t length, int numpy_type);
 

@@ -44,17 +44,18 @@ Affine checked_affine(nb::handle scale, nb::handle zero_point, QType type) {
 
 ChannelArguments::ChannelArguments(nb::handle given_scales, nb::handle given_zero_points,
                                    size_t channels, Levels levels)
-    : scales(Array::float64_copy(given_scales, "scales")) {
-  const Array wide = Array::float64_copy(given_zero_points, "zero points");
-  if (scales.size() != channels || wide.size() != channels) {
+    : scales(Array::numbers(given_scales, "scales")) {
+  const Array points = Array::numbers(given_zero_points, "zero points");
+  if (scales.size() != channels || points.size() != channels) {
     throw std::invalid_argument("the axis has " + std::to_string(channels) +
                                 " channels, but there are " + std::to_string(scales.size()) +
-                                " scales and " + std::to_string(wide.size()) + " zero points");
+                                " scales and " + std::to_string(points.size()) + " zero points");
   }
   narrow_scales.resize(channels);
   zero_points.resize(channels);
-  check_channels(scales.data<double>(), wide.data<double>(), channels, levels, narrow_scales.data(),
-                 zero_points.data());
+  scales.map_numbers(narrow_scales.data(), [](double scale) { return checked_scale(scale); });
+  points.map_numbers(zero_points.data(),
+                     [=](auto point) { return checked_zero_point(point, levels); });
 }
 
 QuantizedParts parts_of(nb::handle source) {
