@@ -10,6 +10,7 @@ from . import reference as reference
 from ._block_formats import Blocks as Blocks
 from ._blocks import *
 from ._fake_quantize import *
+from ._gguf import *
 from ._observers import *
 from ._operators import *
 from ._quantize import *

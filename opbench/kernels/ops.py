@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from ._arguments import name_of, output_type, require_floats, restored
+from ._block_calls import dequantize_gguf_now, dequantize_now, quantize_gguf_now, quantize_now
 from ._block_checks import format_named, format_of, is_packed, plan_for_shape
 from ._block_formats import Block, Blocks
-from ._blocks import dequantize_now, quantize_now
+from ._gguf_types import converted_shape
 from ._runtime import native
 from ._straight_through import is_wanted
 
@@ -24,20 +25,20 @@ def traced_fake_quantize(
     x: Tensor, scale: Any, zero_point: Any, low: int, high: int, axis: int | None
 ) -> Any:
     is_wanted(x, scale, zero_point)  # Raises if the scale or the zero point asks for a gradient.
-    arguments = (_tensor(scale), _tensor(zero_point), low, high, axis)
+    arguments = (detached(scale), detached(zero_point), low, high, axis)
     is_forward_mode = torch.autograd.forward_ad._current_level >= 0
     if not (is_forward_mode or torch._C._are_functorch_transforms_active()):
-        return _fake_quantize(x, *arguments)[0]
+        return fake_quantize(x, *arguments)[0]
     # torch.func cannot use an operator's backward, so a term of 0 carries the derivative.
-    out, mask = _fake_quantize(x.detach(), *arguments)
+    out, mask = fake_quantize(x.detach(), *arguments)
     return out + (x - x.detach()).nan_to_num() * mask
 
 
 def traced_quantize_blocks(x: Tensor, format: str, block: Block, *options: Any) -> Blocks:
     scaling, overall, packed, scale_dtype, scales, points = options
     scale_type = None if scale_dtype is None else name_of(scale_dtype)
-    tensors = (x.detach(), _tensor(scales, None), _tensor(points, None), _tensor(overall))
-    values, scales, points = _quantize_blocks(
+    tensors = (x.detach(), detached(scales, None), detached(points, None), detached(overall))
+    values, scales, points = quantize_blocks(
         *tensors, format, _sizes(block), scaling, bool(packed), scale_type
     )
     traits = format_named(format)
@@ -46,12 +47,12 @@ def traced_quantize_blocks(x: Tensor, format: str, block: Block, *options: Any) 
 
 
 def traced_dequantize_blocks(given: Blocks, dtype: object) -> Any:
-    parts = (_tensor(each, None) for each in (given.values, given.scales, given.zero_points))
+    parts = (detached(each, None) for each in (given.values, given.scales, given.zero_points))
     options = (given.format, _sizes(given.block), bool(given.packed), output_type(dtype))
-    return _dequantize_blocks(*parts, _tensor(given.tensor_scale), *options)
+    return dequantize_blocks(*parts, detached(given.tensor_scale), *options)
 
 
-def _tensor(given: Any, dtype: torch.dtype | None = torch.float64) -> Any:
+def detached(given: Any, dtype: torch.dtype | None = torch.float64) -> Any:
     if given is None or isinstance(given, Tensor):
         return given if given is None else given.detach()
     if isinstance(given, int | float):  # torch.jit.trace warns of as_tensor.
@@ -68,7 +69,7 @@ def _block(sizes: list[int] | None) -> Block:
 
 
 def _operator(function: Any) -> Any:
-    name = f"opbench::{function.__name__.removeprefix('_')}"
+    name = f"opbench::{function.__name__}"
     operator = torch.library.custom_op(name, function, mutates_args=())
     operator.register_vmap(partial(_one_by_one, operator))
     return operator
@@ -86,7 +87,7 @@ def _one_by_one(operator: Any, info: Any, dims: Any, *arguments: Any) -> Any:
 
 
 @_operator
-def _fake_quantize(
+def fake_quantize(
     x: Tensor, scale: Tensor, zero_point: Tensor, quant_min: int, quant_max: int, axis: int | None
 ) -> tuple[Tensor, Tensor]:
     out, mask = native.fake_quantize(x, scale, zero_point, quant_min, quant_max, axis, True)
@@ -98,20 +99,20 @@ def _fake_quantize(
     return out, mask
 
 
-@_fake_quantize.register_fake  # type: ignore[untyped-decorator]
+@fake_quantize.register_fake  # type: ignore[untyped-decorator]
 def _(x: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     require_floats(name_of(x.dtype))
     return torch.empty_like(x), torch.empty_like(x, dtype=torch.uint8)
 
 
-_fake_quantize.register_autograd(
+fake_quantize.register_autograd(
     lambda ctx, gradient, _: (gradient * ctx.saved_tensors[0], *[None] * 5),
     setup_context=lambda ctx, inputs, output: ctx.save_for_backward(output[1]),
 )
 
 
 @_operator
-def _quantize_blocks(
+def quantize_blocks(
     x: Tensor,
     scales: Tensor | None,
     zero_points: Tensor | None,
@@ -127,7 +128,7 @@ def _quantize_blocks(
     return values, chosen, x.new_empty(0, dtype=torch.int32) if points is None else points
 
 
-@_quantize_blocks.register_fake  # type: ignore[untyped-decorator]
+@quantize_blocks.register_fake  # type: ignore[untyped-decorator]
 def _(x: Tensor, scales: Any, _: Any, __: Any, format: str, block: Any, *options: Any) -> Any:
     arguments: Any = (tuple(x.shape), x.dtype, format, _block(block), *options, scales)
     plan = plan_for_shape(*arguments)
@@ -139,7 +140,7 @@ def _(x: Tensor, scales: Any, _: Any, __: Any, format: str, block: Any, *options
 
 
 @_operator
-def _dequantize_blocks(
+def dequantize_blocks(
     values: Tensor,
     scales: Tensor,
     zero_points: Tensor | None,
@@ -153,10 +154,28 @@ def _dequantize_blocks(
     return dequantize_now(blocks, dtype)  # type: ignore[no-any-return]
 
 
-@_dequantize_blocks.register_fake  # type: ignore[untyped-decorator]
+@dequantize_blocks.register_fake  # type: ignore[untyped-decorator]
 def _(values: Tensor, scales: Tensor, *others: Any) -> Tensor:
     *_, format, _, packed, dtype = others
     given = Blocks(values, scales, format=format, packed=packed)
     per_byte = 2 if format_of(given, name_of(values.dtype), name_of(scales.dtype))[1] else 1
     shape = (*values.shape[:-1], values.shape[-1] * per_byte)
     return values.new_empty(shape, dtype=getattr(torch, dtype))
+
+
+@_operator
+def quantize_gguf(x: Tensor, type: str, importance: Tensor | None) -> Tensor:
+    return quantize_gguf_now(x, type, importance)  # type: ignore[no-any-return]
+
+
+@_operator
+def dequantize_gguf(data: Tensor, type: str, dtype: str) -> Tensor:
+    return dequantize_gguf_now(data, type, dtype)  # type: ignore[no-any-return]
+
+
+def _fake_rows(x: Tensor, name: str, unit: str, dtype: str) -> Tensor:
+    return x.new_empty(converted_shape(tuple(x.shape), name, unit), dtype=getattr(torch, dtype))
+
+
+quantize_gguf.register_fake(lambda x, name, _: _fake_rows(x, name, "values", "uint8"))
+dequantize_gguf.register_fake(lambda data, name, dtype: _fake_rows(data, name, "bytes", dtype))

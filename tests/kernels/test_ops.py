@@ -42,7 +42,12 @@ def own_squares(x):
     return kernels.dequantize_blocks(kernels.Blocks(values, scales))
 
 
-FUNCTIONS = [per_tensor, per_row, strided, packed, nvfp4, own_squares]
+def gguf(x):
+    row = x.view(-1, 256)
+    return kernels.dequantize_gguf(kernels.quantize_gguf(row, "Q4_K", row[0].abs()), "Q4_K")
+
+
+FUNCTIONS = [per_tensor, per_row, strided, packed, nvfp4, own_squares, gguf]
 
 
 class Calling(torch.nn.Module):
@@ -136,6 +141,8 @@ def test_the_fake_kernels_describe_the_real_outputs():
         ("fake_quantize", (x.T[::2].requires_grad_(), one, one, 0, 7, None)),
         ("quantize_blocks", (x.T, None, None, None, "int8", None, "floor", False, "float32")),
         ("dequantize_blocks", (values, scales, points, None, "uint4", None, True, "float16")),
+        ("quantize_gguf", (x, "Q5_1", None)),
+        ("dequantize_gguf", (kernels.quantize_gguf(x, "Q8_0"), "Q8_0", "bfloat16")),
     ]:
         results = torch.library.opcheck(getattr(torch.ops.opbench, name), arguments)
         assert set(results.values()) == {"SUCCESS"}

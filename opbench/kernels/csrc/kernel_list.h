@@ -10,6 +10,10 @@ OPBENCH_KERNEL(const char*, dequantize,
 OPBENCH_KERNEL(void, quantize_blocks, (const BlockPlan& plan, Span blocks))
 OPBENCH_KERNEL(void, dequantize_blocks, (const BlockPlan& plan, Span blocks))
 
+// Each returns false if a float to quantize is not finite.
+OPBENCH_KERNEL(bool, quantize_gguf, (const GgufPlan& plan, Span blocks))
+OPBENCH_KERNEL(bool, dequantize_gguf, (const GgufPlan& plan, Span blocks))
+
 // The multipliers are the scales.
 OPBENCH_KERNEL(const char*, fake_quantize,
                (const FakePlan& plan, const ChannelParams& params, Span span))

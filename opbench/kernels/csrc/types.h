@@ -95,6 +95,36 @@ struct BlockPlan {
 // NVFP4's blocks are half of what an AVX-512 loop takes at once, so it takes two of them.
 constexpr size_t kShortBlock = 16;
 
+// Some bits of each level of a block, from byte `at` on. A run of levels takes one field in each of
+// `run` bytes, and the next run takes the next field, or the next bytes.
+struct GgufPlane {
+  size_t at, lowest_bit, bits, run;
+};
+
+struct GgufType {
+  const char* name;
+  size_t length, bytes, scale_at;
+  bool has_min;
+  GgufPlane low, high{0, 0, 0, 1};
+};
+
+constexpr GgufType kGgufTypes[] = {{"Q8_0", 32, 34, 0, false, {2, 0, 8, 32}},
+                                   {"Q4_0", 32, 18, 0, false, {2, 0, 4, 16}},
+                                   {"Q5_0", 32, 22, 0, false, {6, 0, 4, 16}, {2, 4, 1, 1}},
+                                   {"Q5_1", 32, 24, 0, true, {8, 0, 4, 16}, {4, 4, 1, 1}},
+                                   {"Q4_K", 256, 144, 0, true, {16, 0, 4, 32}},
+                                   {"Q5_K", 256, 176, 0, true, {48, 0, 4, 32}, {16, 4, 1, 32}},
+                                   {"Q6_K", 256, 210, 208, false, {0, 0, 4, 64}, {128, 4, 2, 32}}};
+
+struct GgufPlan {
+  size_t type;  // An index into kGgufTypes.
+  FloatType float_type;
+  void* floats;
+  uint8_t* data;
+  const float* importance;  // Null, or one for each value in a row.
+  size_t blocks_in_a_row;
+};
+
 struct FakePlan {
   const void* x;
   void* out;

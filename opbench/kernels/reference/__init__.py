@@ -10,6 +10,7 @@ from .._quantized import Quantized as Quantized
 from ._blocks import *
 from ._elementwise import *
 from ._fake_quantize import *
+from ._gguf import *
 from ._histogram import *
 from ._min_max import *
 from ._pool import *

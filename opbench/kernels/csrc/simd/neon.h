@@ -26,6 +26,9 @@ struct F32 {
 inline F32 operator+(F32 a, F32 b) { return vaddq_f32(a.lanes, b.lanes); }
 inline F32 operator-(F32 a, F32 b) { return vsubq_f32(a.lanes, b.lanes); }
 inline F32 operator*(F32 a, F32 b) { return vmulq_f32(a.lanes, b.lanes); }
+inline auto operator<(F32 a, F32 b) { return a.lanes < b.lanes; }
+inline auto operator>(F32 a, F32 b) { return a.lanes > b.lanes; }
+inline auto operator==(F32 a, F32 b) { return a.lanes == b.lanes; }
 
 // Arm's conversions saturate, and turn NaN into 0.
 inline I32 truncate(F32 value) { return vcvtq_s32_f32(value.lanes); }

@@ -69,6 +69,19 @@ template <class Lanes, size_t Count, class Vector>
   }
 }
 
+// Swaps the vectors and the lanes of kLanes vectors.
+[[gnu::always_inline]] inline void transpose(I32* rows) {
+#pragma GCC unroll 4
+  for (size_t done = 1; done < kLanes; done *= 2) {
+    I32 next[kLanes];
+    for (size_t i = 0; i < kLanes / 2; ++i) {
+      next[i] = even_lanes(rows[2 * i], rows[2 * i + 1]);
+      next[i + kLanes / 2] = odd_lanes(rows[2 * i], rows[2 * i + 1]);
+    }
+    for (size_t i = 0; i < kLanes; ++i) rows[i] = next[i];
+  }
+}
+
 // An address past the end of the array is harmless.
 inline void prefetch(const void* from, uintptr_t bytes_ahead) {
   __builtin_prefetch(
