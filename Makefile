@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu test-ggml
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -18,6 +18,10 @@ test: install
 
 test-gpu: install
 	$(BIN)/pytest --capture no tests/gpu $(ARGS)
+
+# The llama.cpp programs on the PATH are the judge, and GPT-2 is downloaded.
+test-ggml: install
+	OPBENCH_TEST_GGML=1 $(BIN)/pytest tests/kernels/test_gguf.py tests/benchmarks/test_gguf.py $(ARGS)
 
 # Each has an environment of its own, in which the tools are whichever releases fit.
 test-versions: test-oldest test-newest
@@ -71,7 +75,7 @@ reproduce: install
 	$(BIN)/python -m reproduce $(ARGS)
 
 TAG ?= targets
-VARIANTS ?= tensors,tensors_avx2,approximate,torch,torch_qnnpack,onnxruntime,compiled,torchao
+VARIANTS ?= tensors,tensors_avx2,approximate,torch,torch_qnnpack,onnxruntime,plain,compiled,torchao,ggml,gguf
 kernel-speed: install
 	$(BIN)/opbench run --tag-filter $(TAG) --variants $(VARIANTS) --timeout 600 --format table $(ARGS)
 
