@@ -4,6 +4,8 @@
 QuantizeBlocks: &blocks
   - {tags: [short], params: {shape: [[64, 1024]], format: [uint4, fp8_e4m3, mxfp4]}}
   - {tags: [long, large, targets], params: {shape: [[4096, 4096]], format: *formats}}
+  # Every variant's allocator reuses the pages of outputs of this size.
+  - {tags: [long, targets, medium], params: {shape: *matrix, format: [int8, uint4, fp8_e4m3, nvfp4]}}
   - {tags: [long], params: {shape: *matrix, format: *formats, dtype: [torch.float32, torch.float16]}}
   - {tags: [long], params: {shape: *matrix, format: [int4, uint4, fp8_e4m3], block: 128}}
   - {tags: [long], params: {shape: *matrix, format: [mxfp8, mxfp4], scaling: rceil}}

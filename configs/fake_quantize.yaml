@@ -3,6 +3,10 @@
 
 FakeQuantize:
   - {tags: [short, targets], params: *usual, directions: *both}
+  - {tags: [formulas], params: *usual}
+  # Groups of 32, as weights have them.
+  - tags: [long, targets, formulas]
+    params: {shape: [[32768, 32]], axis: 0, symmetric: true, dtype: [torch.float32, torch.bfloat16]}
   # A forward pass and its backward pass in one call, as a training step has them.
   - {tags: [long, targets], params: {<<: *usual, training: true}}
   - {tags: [long], params: {<<: *usual, layout: channels_last}, directions: *both}

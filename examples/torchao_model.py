@@ -37,6 +37,14 @@ def bytes_of(model):
         yield from (each.detach().flatten().view(torch.uint8) for each in parts or [weight])
 
 
+@torch.no_grad()
+def continued(model, tokens):
+    """torchao's MX tensors cannot take the sliced input that `generate` gives the last layer."""
+    for _ in range(4):
+        tokens = torch.cat([tokens, model(tokens).logits[:, -1:].argmax(-1)], 1)
+    return tokens
+
+
 def row_of(name, model, prompt, rounds):
     times = [], []
     for _ in range(rounds):
@@ -49,9 +57,7 @@ def row_of(name, model, prompt, rounds):
             seconds.append(taken)
     if not all(torch.equal(*pair) for pair in zip(*map(bytes_of, models), strict=True)):
         raise SystemExit(f"{name}: the tensors differ from torchao's")
-    if not torch.equal(
-        *(it.generate(**prompt, max_new_tokens=4, do_sample=False) for it in models)
-    ):
+    if not torch.equal(*(continued(each, prompt.input_ids) for each in models)):
         raise SystemExit(f"{name}: the generated text differs from torchao's")
     theirs, ours = (min(seconds) * 1e3 for seconds in times)
     return f"| {name} | equal | {theirs:,.0f} ms | {ours:,.0f} ms | {theirs / ours:.1f}x |"
@@ -68,7 +74,9 @@ def main():
     if unknown := set(options.configs) - set(CONFIGS):
         parser.error(f"there is no config {unknown.pop()}; choose from {', '.join(CONFIGS)}")
     torch.set_num_threads(1)
-    model = AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.bfloat16)
+    model = AutoModelForCausalLM.from_pretrained(
+        options.model, dtype=torch.bfloat16, use_kernels=False
+    )
     prompt = AutoTokenizer.from_pretrained(options.model)("Paris is the", return_tensors="pt")
 
     print(f"{options.model} as bfloat16, on one thread, the best of {options.rounds}.\n")

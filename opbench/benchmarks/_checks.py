@@ -7,7 +7,7 @@ import torch
 
 
 def is_peer(variant: str) -> bool:
-    return variant.partition("_")[0] in ("torch", "onnxruntime", "compiled")
+    return variant.partition("_")[0] in ("torch", "onnxruntime", "plain", "compiled")
 
 
 def assert_identical(actual: Any, expected: Any) -> None:

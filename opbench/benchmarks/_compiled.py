@@ -1,5 +1,6 @@
-"""torch.compile as a peer."""
+"""A formula in plain torch, and torch.compile, as peers."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,6 +8,27 @@ from typing import Any
 import torch
 
 import opbench
+
+from ._variants import Call, KernelBenchmark, peer
+
+# A call on tensors, and what makes its output comparable with the reference's.
+Formula = tuple[partial[Any], Callable[[Any], Any]]
+
+
+class FormulaBenchmark(KernelBenchmark):
+    @abstractmethod
+    def formula(self) -> Formula: ...
+
+    @peer
+    def plain(self) -> Call:
+        call, wrap = self.formula()
+        return opbench.Timed(call, result=lambda: wrap(call()))
+
+    @peer
+    def compiled(self) -> Call:
+        eager, wrap = self.formula()
+        call = compiled(eager.func, *eager.args)
+        return opbench.Timed(call, result=lambda: wrap(call()))
 
 
 def compiled(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:

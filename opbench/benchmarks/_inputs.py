@@ -30,6 +30,10 @@ def shape_of(**lengths: int | None) -> list[int]:
     return [length for length in lengths.values() if length is not None]
 
 
+def along(axis: int, x: torch.Tensor, per_channel: torch.Tensor) -> torch.Tensor:
+    return per_channel.view(-1, *[1] * (x.ndim - 1 - axis))
+
+
 def floats(
     shape: list[int], distribution: Distribution = "normal", layout: Layout = "contiguous"
 ) -> torch.Tensor:

@@ -11,9 +11,10 @@ import torch
 import opbench
 
 from ._checks import check_quantized
+from ._compiled import Formula, FormulaBenchmark
 from ._inputs import ByteType, Layout, Shape, floats, storage_of
 from ._onnx import Model
-from ._variants import Call, KernelBenchmark, as_timed, from_torch, import_kernels
+from ._variants import Call, as_timed, from_torch, import_kernels
 
 
 class Operand(NamedTuple):
@@ -46,7 +47,24 @@ class Operand(NamedTuple):
         return [model.inputs[index], *model.qparams(self.scale, self.zero_point, self.values.dtype)]
 
 
-class QuantizedBenchmark(KernelBenchmark):
+# These two compile to quicker code than `quantized_decomposed`'s operators, which clamp floats.
+def quantized(x: torch.Tensor, reciprocal: Any, zero_point: Any, storage: torch.dtype) -> Any:
+    levels, limits = (x * reciprocal).round_().int().add_(zero_point), torch.iinfo(storage)
+    return levels if storage == torch.int32 else levels.clamp_(limits.min, limits.max).to(storage)
+
+
+def dequantized(values: torch.Tensor, scale: Any, zero_point: Any) -> Any:
+    return values.float().sub_(zero_point).mul_(scale)
+
+
+def _through_floats(function: Any, operands: list[Operand], scale: float, zero_point: int) -> Any:
+    result = function(*(dequantized(*each[:3]) for each in operands))
+    return quantized(result, 1 / scale, zero_point, operands[0].values.dtype)
+
+
+class QuantizedBenchmark(FormulaBenchmark):
+    on_floats: Any  # The operator as a function of float tensors, which it may change.
+    other: Operand | None = None
     off_by_one = 0.0  # the share of values on which a peer may be one level off
 
     def setup(
@@ -57,6 +75,13 @@ class QuantizedBenchmark(KernelBenchmark):
     def operand(self, q: Operand) -> Any:
         """A quantized input, as this variant passes it to the kernels."""
         return q.torchs() if self.is_on_tensors else q.ours()
+
+    def formula(self) -> Formula:
+        result: Any = self.with_kernels(import_kernels())()  # type: ignore[operator]
+        qparams = (result.scale, result.zero_point)
+        operands = [self.q] if self.other is None else [self.q, self.other]
+        call = partial(_through_floats, self.on_floats, operands, *qparams)
+        return call, lambda values: as_quantized(*qparams)(values.numpy())
 
     @opbench.variant
     def torch_qnnpack(self) -> Call:

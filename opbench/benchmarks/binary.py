@@ -15,6 +15,7 @@ class BinaryBenchmark(QuantizedBenchmark):
     """With `broadcast`, the second input has one value per channel, as in squeeze-and-excite."""
 
     operator: str
+    other: Operand
     scale: float
     off_by_one = 0.02
 
@@ -52,9 +53,9 @@ class BinaryBenchmark(QuantizedBenchmark):
 
 @opbench.register
 class QAdd(BinaryBenchmark):
-    operator, scale = "add", 0.0713
+    operator, scale, on_floats = "add", 0.0713, staticmethod(lambda a, b: a.add_(b))
 
 
 @opbench.register
 class QMul(BinaryBenchmark):
-    operator, scale = "mul", 0.1713
+    operator, scale, on_floats = "mul", 0.1713, staticmethod(lambda a, b: a.mul_(b))

@@ -8,14 +8,18 @@ import torch
 import opbench
 
 from ._checks import assert_identical
-from ._inputs import Layout, Shape, floats
-from ._variants import Call, KernelBenchmark, from_torch
+from ._compiled import Formula, FormulaBenchmark
+from ._inputs import Layout, Shape, along, floats
+from ._variants import Call, from_torch
 
-_LEVELS = (0, 255)
+
+def _formula(x: torch.Tensor, reciprocal: Any, scale: Any, low: Any, high: Any) -> torch.Tensor:
+    steps = x * reciprocal if x.dtype == torch.float32 else x.float().mul_(reciprocal)
+    return steps.round_().clamp_(low, high).mul_(scale).to(x.dtype)
 
 
 @opbench.register
-class FakeQuantize(KernelBenchmark):
+class FakeQuantize(FormulaBenchmark):
     """Per tensor, or per channel along `axis`. A few values are out of range.
 
     With `training`, each call is a forward pass that autograd records, and its backward pass.
@@ -28,27 +32,40 @@ class FakeQuantize(KernelBenchmark):
         dtype: torch.dtype = torch.float32,
         layout: Layout = "contiguous",
         training: bool = False,
+        symmetric: bool = False,
     ) -> None:
+        self.levels = (-128, 127) if symmetric else (0, 255)
         self.x = floats(list(shape), layout=layout).to(dtype).requires_grad_(training)
         self.axis = None if axis is None else range(len(shape))[axis]
         self.gradient = torch.randn_like(self.x) if training else None
 
     def _qparams(self) -> tuple[Any, Any]:
         """They are not left on `self`, where a backward case would ask for their gradients."""
+        is_unsigned = self.levels[0] == 0
         if self.axis is None:
-            return 0.02, 125
+            return 0.02, 125 * is_unsigned
         channels = self.x.shape[self.axis]
-        return torch.linspace(0.015, 0.03, channels), 120 + torch.arange(channels).int() % 16
+        zero_points = (120 + torch.arange(channels).int() % 16) * is_unsigned
+        return torch.linspace(0.015, 0.03, channels), zero_points
 
     def with_kernels(self, kernels: Any) -> Call:
-        return self._step(kernels.fake_quantize, *self._qparams(), *_LEVELS, self.axis)
+        return self._step(kernels.fake_quantize, *self._qparams(), *self.levels, self.axis)
 
     def with_torch(self) -> Call:
         if self.axis is None:
             per_tensor = from_torch("torch.fake_quantize_per_tensor_affine")
-            return self._step(per_tensor, *self._qparams(), *_LEVELS)
+            return self._step(per_tensor, *self._qparams(), *self.levels)
         per_channel = from_torch("torch.fake_quantize_per_channel_affine")
-        return self._step(per_channel, *self._qparams(), self.axis, *_LEVELS)
+        return self._step(per_channel, *self._qparams(), self.axis, *self.levels)
+
+    def formula(self) -> Formula:
+        if self.x.requires_grad:
+            raise opbench.Skip("the plain formula has no straight-through gradient")
+        scale, zero_point = self._qparams()
+        if self.axis is not None:
+            scale, zero_point = (along(self.axis, self.x, it.float()) for it in (scale, zero_point))
+        ends = [end if self.levels[0] else end - zero_point for end in self.levels]
+        return partial(_formula, self.x, 1 / torch.as_tensor(scale), scale, *ends), torch.as_tensor
 
     def _step(self, function: Any, *arguments: Any) -> Call:
         forward = partial(function, self.x, *arguments)

@@ -8,13 +8,14 @@ import torch
 import opbench
 
 from ._checks import assert_identical
+from ._compiled import Formula, FormulaBenchmark
 from ._inputs import Layout, Shape, floats
 from ._onnx import Model
-from ._variants import Call, KernelBenchmark, from_torch, peer
+from ._variants import Call, from_torch, peer
 
 
 @opbench.register
-class MinMaxObserver(KernelBenchmark):
+class MinMaxObserver(FormulaBenchmark):
     axis: int | None = None
 
     def setup(self, shape: Shape, layout: Layout = "contiguous") -> None:
@@ -31,6 +32,10 @@ class MinMaxObserver(KernelBenchmark):
         return opbench.Timed(
             partial(observer, x), result=lambda: (observer.min_val, observer.max_val)
         )
+
+    def formula(self) -> Formula:
+        others = [axis for axis in range(self.x.ndim) if axis != self.axis]
+        return partial(lambda x: (x.amin(others), x.amax(others)), self.x), tuple
 
     @peer
     def onnxruntime(self) -> Call:

@@ -27,6 +27,7 @@ class QAdaptiveAvgPool2d(QuantizedBenchmark):
     ) -> None:
         self.q, self.size = Operand.random(shape, dtype, layout), output_size
         self.sides = (output_size,) * 2 if isinstance(output_size, int) else output_size
+        self.on_floats = partial(torch.nn.functional.adaptive_avg_pool2d, output_size=output_size)
 
     def with_kernels(self, kernels: Any) -> Call:
         return partial(kernels.adaptive_avg_pool2d, self.operand(self.q), self.size)

@@ -8,11 +8,11 @@ import torch
 import opbench
 
 from ._checks import assert_identical, check_quantized
-from ._compiled import compiled
-from ._inputs import Device, Layout, QType, Shape, floats, require_cpu, shape_of, storage_of
+from ._compiled import Formula, FormulaBenchmark
+from ._inputs import Device, Layout, QType, Shape, along, floats, require_cpu, shape_of, storage_of
 from ._onnx import Model
-from ._quantized_input import Operand, as_quantized
-from ._variants import Call, KernelBenchmark, from_torch, peer
+from ._quantized_input import Operand, as_quantized, dequantized, quantized
+from ._variants import Call, from_torch, peer
 
 # Some torch versions add the zero point before rounding, which moves a few ties.
 TIES = 1e-4
@@ -29,21 +29,7 @@ def _byte_storage(dtype: str) -> torch.dtype:
     return storage_of(dtype)
 
 
-# These two compile to quicker code than `quantized_decomposed`'s operators, which clamp floats.
-def _quantized(x: torch.Tensor, reciprocal: Any, zero_point: Any, storage: torch.dtype) -> Any:
-    levels, limits = (x * reciprocal).round().int() + zero_point, torch.iinfo(storage)
-    return levels if storage == torch.int32 else levels.clamp(limits.min, limits.max).to(storage)
-
-
-def _dequantized(values: torch.Tensor, scale: Any, zero_point: Any) -> Any:
-    return (values.float() - zero_point) * scale
-
-
-def _along(axis: int, x: torch.Tensor, per_channel: torch.Tensor) -> torch.Tensor:
-    return per_channel.view(-1, *[1] * (x.ndim - 1 - axis))
-
-
-class QuantizeBenchmark(KernelBenchmark):
+class QuantizeBenchmark(FormulaBenchmark):
     x: torch.Tensor
     dtype: QType
 
@@ -53,9 +39,9 @@ class QuantizeBenchmark(KernelBenchmark):
         model.add("QuantizeLinear", *inputs, axis=model.axis(axis or 0))
         return model.timed(as_quantized(scale, zero_point, axis))
 
-    def _compiled(self, reciprocal: Any, zero_point: Any, wrap: Any) -> Call:
-        call = compiled(_quantized, self.x, reciprocal, zero_point, storage_of(self.dtype))
-        return opbench.Timed(call, result=lambda: wrap(call().numpy()))
+    def _formula(self, reciprocal: Any, zero_point: Any, wrap: Any) -> Formula:
+        call = partial(quantized, self.x, reciprocal, zero_point, storage_of(self.dtype))
+        return call, lambda values: wrap(values.numpy())
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         check_quantized(variant, actual, expected, off_by_one=TIES)
@@ -100,12 +86,11 @@ class QuantizePerChannel(QuantizeBenchmark):
         qparams = (self.scales.numpy(), self.zero_points.numpy())
         return self._in_onnx(*qparams, axis=self.axis % self.x.ndim)
 
-    @peer
-    def compiled(self) -> Call:
+    def formula(self) -> Formula:
         axis = self.axis % self.x.ndim
-        along = partial(_along, axis, self.x)
+        spread = partial(along, axis, self.x)
         wrap = as_quantized(self.scales.numpy(), self.zero_points.numpy(), axis)
-        return self._compiled(along(1 / self.scales.float()), along(self.zero_points.int()), wrap)
+        return self._formula(spread(1 / self.scales.float()), spread(self.zero_points.int()), wrap)
 
 
 @opbench.register
@@ -127,14 +112,13 @@ class QuantizePerTensor(QuantizeBenchmark):
     def onnxruntime(self) -> Call:
         return self._in_onnx(*self.qparams, axis=None)
 
-    @peer
-    def compiled(self) -> Call:
+    def formula(self) -> Formula:
         scale, zero_point = self.qparams
-        return self._compiled(1 / scale, zero_point, as_quantized(scale, zero_point))
+        return self._formula(1 / scale, zero_point, as_quantized(scale, zero_point))
 
 
 @opbench.register
-class Dequantize(KernelBenchmark):
+class Dequantize(FormulaBenchmark):
     """Per tensor, or per channel along `axis`."""
 
     def setup(
@@ -174,13 +158,12 @@ class Dequantize(KernelBenchmark):
             lambda x: x
         )
 
-    @peer
-    def compiled(self) -> Call:
+    def formula(self) -> Formula:
         values, scale, zero_point, _ = self.q
         if self.axis is None:
-            return compiled(_dequantized, values, scale, zero_point)
-        qparams = (_along(self.axis, values, x.float()) for x in (self.scales, self.zero_points))
-        return compiled(_dequantized, values, *qparams)
+            return partial(dequantized, values, scale, zero_point), torch.as_tensor
+        qparams = (along(self.axis, values, x.float()) for x in (self.scales, self.zero_points))
+        return partial(dequantized, values, *qparams), torch.as_tensor
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         assert_identical(torch.as_tensor(actual), torch.as_tensor(expected))

@@ -26,6 +26,10 @@ class ScalarBenchmark(QuantizedBenchmark):
     ) -> None:
         self.q, self.c = Operand.random(shape, dtype, layout), c
 
+    def on_floats(self, x: torch.Tensor) -> torch.Tensor:
+        on_grid = round(self.c / self.q.scale) * self.q.scale
+        return x.add_(on_grid) if self.operator == "add_scalar" else x.mul_(self.c)
+
     def with_kernels(self, kernels: Any) -> Call:
         return partial(getattr(kernels, self.operator), self.operand(self.q), self.c)
 
@@ -77,6 +81,8 @@ class ClampingBenchmark(QuantizedBenchmark):
 
 @opbench.register
 class QRelu6(ClampingBenchmark):
+    on_floats = staticmethod(lambda x: x.clamp_(0, 6))
+
     def with_kernels(self, kernels: Any) -> Call:
         return partial(kernels.relu6, self.operand(self.q))
 
@@ -93,6 +99,7 @@ class QRelu6(ClampingBenchmark):
 
 @opbench.register
 class QSigmoid(QuantizedBenchmark):
+    on_floats = staticmethod(torch.sigmoid_)
     off_by_one = 1.0
 
     def with_kernels(self, kernels: Any) -> Call:
@@ -113,6 +120,7 @@ class QSigmoid(QuantizedBenchmark):
 class QHardswish(ClampingBenchmark):
     """x * relu6(x + 3) / 6, as the four operators that an eager-mode model calls."""
 
+    on_floats = staticmethod(torch.nn.functional.hardswish)
     off_by_one = 1.0
 
     def _product(self) -> tuple[float, int]:

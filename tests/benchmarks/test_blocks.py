@@ -3,6 +3,8 @@
 import importlib.util
 import runpy
 import sys
+from functools import partial
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -10,7 +12,8 @@ import torch
 from commands import REPOSITORY
 
 import opbench
-from opbench.benchmarks import blocks, quantize
+from opbench import kernels
+from opbench.benchmarks import binary, blocks, min_max, pooling, quantize, unary
 from opbench.benchmarks._compiled import compiled
 from opbench.benchmarks.blocks import DequantizeBlocks, QuantizeBlocks
 from opbench.benchmarks.fake_quantize import FakeQuantize
@@ -35,7 +38,10 @@ def set_up(kind, **params):
 
 def output_of(instance, variant):
     made = getattr(instance, variant)()
-    return (made.result or made.call)() if isinstance(made, opbench.Timed) else made()
+    if not isinstance(made, opbench.Timed):
+        return made()
+    output = made.call()
+    return made.result() if made.result else output
 
 
 def check(instance, *variants):
@@ -112,7 +118,35 @@ def test_code_that_does_not_compile_is_skipped_with_the_reason():
     ],
 )
 def test_the_formulas_for_the_compiler_pass_the_checks(kind, params, dtype):
-    check(set_up(kind, dtype=dtype, **params), "compiled", "tensors")
+    check(set_up(kind, dtype=dtype, **params), "plain", "compiled", "tensors")
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        *(
+            (FakeQuantize, {"axis": axis, "symmetric": it})
+            for axis in (None, 1)
+            for it in (False, True)
+        ),
+        (FakeQuantize, {"axis": 0, "dtype": torch.bfloat16}),
+        (min_max.MinMaxObserver, {}),
+        (min_max.PerChannelMinMaxObserver, {"axis": 1}),
+        *((unary.QAddScalar, {"c": c}) for c in (1, 3)),
+        *((unary.QMulScalar, {"c": c}) for c in (0.5, -0.5)),
+        *((kind, {}) for kind in (unary.QRelu6, unary.QSigmoid, unary.QHardswish, binary.QAdd)),
+        (binary.QMul, {"broadcast": True, "dtype": "torch.qint8"}),
+        (pooling.QAdaptiveAvgPool2d, {"output_size": 5}),
+    ],
+)
+def test_the_other_plain_formulas_pass_the_checks(kind, params, layout):
+    check(set_up(kind, shape=(2, 8, 24, 24), layout=layout, **params), "plain", "compiled")
+
+
+def test_the_plain_formula_is_no_peer_for_a_gradient():
+    with pytest.raises(opbench.Skip, match="no straight-through gradient"):
+        set_up(FakeQuantize, shape=(4,), training=True).plain()
 
 
 @pytest.mark.parametrize("axis", [None, 1])
@@ -136,3 +170,21 @@ def test_the_gpt2_example_compares_every_matrix_of_a_file():
     instance.matrices["fc"].neg_()
     with pytest.raises(AssertionError, match="fc differs"):
         instance.check("optimized", output_of(instance, "optimized"), expected)
+
+
+@needs_torchao
+def test_the_torchao_example_compares_the_tensors(monkeypatch):
+    class Model(torch.nn.Sequential):
+        def forward(self, tokens):
+            return SimpleNamespace(logits=super().forward(tokens))
+
+    example = runpy.run_path(str(REPOSITORY / "examples/torchao_model.py"))
+    model = Model(torch.nn.Embedding(32, 64), torch.nn.Linear(64, 32)).bfloat16()
+    arguments = ("int4", model, SimpleNamespace(input_ids=torch.tensor([[1, 2]])), 1)
+    assert example["row_of"](*arguments).startswith("| int4 | equal |")
+    assert type(model[1].weight) is torch.nn.Parameter
+    other = example["CONFIGS"]["nvfp4"]
+    quantize_ = partial(kernels.weights.quantize_, config=other)
+    monkeypatch.setattr(kernels.weights, "quantize_", lambda model, _: quantize_(model))
+    with pytest.raises(SystemExit, match="tensors differ"):
+        example["row_of"](*arguments)
