@@ -13,9 +13,13 @@ from ._inputs import Layout, Shape, along, floats
 from ._variants import Call, from_torch
 
 
-def _formula(x: torch.Tensor, reciprocal: Any, scale: Any, low: Any, high: Any) -> torch.Tensor:
+def _formula(x: torch.Tensor, reciprocal: Any, scale: Any, zero_point: Any, *ends: int) -> Any:
     steps = x * reciprocal if x.dtype == torch.float32 else x.float().mul_(reciprocal)
-    return steps.round_().clamp_(low, high).mul_(scale).to(x.dtype)
+    if isinstance(zero_point, int):
+        steps.round_().clamp_(ends[0] - zero_point, ends[1] - zero_point)
+    else:  # Limits that are tensors would be slower than these two more passes.
+        steps.round_().add_(zero_point).clamp_(*ends).sub_(zero_point)
+    return steps.mul_(scale).to(x.dtype)
 
 
 @opbench.register
@@ -64,8 +68,8 @@ class FakeQuantize(FormulaBenchmark):
         scale, zero_point = self._qparams()
         if self.axis is not None:
             scale, zero_point = (along(self.axis, self.x, it.float()) for it in (scale, zero_point))
-        ends = [end if self.levels[0] else end - zero_point for end in self.levels]
-        return partial(_formula, self.x, 1 / torch.as_tensor(scale), scale, *ends), torch.as_tensor
+        qparams = (1 / torch.as_tensor(scale), scale, 0 if self.levels[0] else zero_point)
+        return partial(_formula, self.x, *qparams, *self.levels), torch.as_tensor
 
     def _step(self, function: Any, *arguments: Any) -> Call:
         forward = partial(function, self.x, *arguments)

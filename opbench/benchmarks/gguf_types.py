@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from torch import Tensor
 
 import opbench
 
@@ -19,17 +20,20 @@ Type = Literal["Q8_0", "Q4_0", "Q5_0", "Q5_1", "Q4_K", "Q5_K", "Q6_K"]
 _GGML_CODES = {"Q4_0": 2, "Q5_0": 6, "Q5_1": 7, "Q8_0": 8, "Q4_K": 12, "Q5_K": 13, "Q6_K": 14}
 
 
-def _in_ggml(out: torch.Tensor, name: str, *arguments: Any) -> Call:
-    """A call that writes `out`, into the library that is installed with llama-quantize."""
+def _in_ggml(name: str, source: Tensor, like: Tensor, before: Any, after: Any) -> Call:
+    """Calls name(*before, source, out, *after) in the library that comes with llama-quantize."""
     program = shutil.which("llama-quantize")
-    libraries = (
-        sorted(Path(program).resolve().parents[1].glob("*/libggml-base.*")) if program else []
-    )
+    libraries = program and sorted(Path(program).resolve().parents[1].glob("*/libggml-base.*"))
     if not libraries:
         raise opbench.Skip("it needs llama-quantize on the PATH, with its libggml-base")
-    numbers = (it.data_ptr() if isinstance(it, torch.Tensor) else it or 0 for it in arguments)
-    call = partial(ctypes.CDLL(str(libraries[0]))[name], *map(ctypes.c_int64, numbers))
-    return lambda: (call(), out)[1]
+    function = ctypes.CDLL(str(libraries[0]))[name]
+
+    def call() -> Tensor:
+        out = torch.empty_like(like)
+        function(*map(ctypes.c_int64, (*before, source.data_ptr(), out.data_ptr(), *after)))
+        return out
+
+    return call
 
 
 @opbench.register
@@ -46,9 +50,9 @@ class QuantizeGGUF(KernelBenchmark):
 
     @peer
     def ggml(self) -> Call:
-        out, length = torch.empty_like(self.data), self.x.shape[-1]
-        rows = (0, self.x.numel() // length, length, self.importance)
-        return _in_ggml(out, "ggml_quantize_chunk", _GGML_CODES[self.type], self.x, out, *rows)
+        length, weights = self.x.shape[-1], self.importance
+        rows = (0, self.x.numel() // length, length, 0 if weights is None else weights.data_ptr())
+        return _in_ggml("ggml_quantize_chunk", self.x, self.data, [_GGML_CODES[self.type]], rows)
 
     def check(self, variant: str, actual: Any, expected: Any) -> None:
         assert_same_bits(torch.as_tensor(actual), torch.as_tensor(expected))
@@ -64,8 +68,7 @@ class DequantizeGGUF(QuantizeGGUF):
 
     @peer
     def ggml(self) -> Call:
-        out = torch.empty_like(self.x)
-        return _in_ggml(out, f"dequantize_row_q{self.type[1:]}", self.data, out, out.numel())
+        return _in_ggml(f"dequantize_row_q{self.type[1:]}", self.data, self.x, [], [self.x.numel()])
 
     @peer
     def gguf(self) -> Call:

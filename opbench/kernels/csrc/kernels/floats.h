@@ -10,11 +10,6 @@ constexpr int32_t kInfinityBits = 0x7f800000, kNanBits = 0x7fc00000;
 inline I32 bits_of(F32 value) { return as<I32>(value); }
 inline F32 from_bits(I32 bits) { return as<F32>(bits); }
 
-template <class Mask>
-inline F32 select(Mask mask, F32 a, F32 b) {
-  return from_bits(mask ? bits_of(a) : bits_of(b));
-}
-
 // These order as the values' sizes do, with NaN on top.
 inline I32 size_bits(F32 value) { return bits_of(value) & INT32_MAX; }
 

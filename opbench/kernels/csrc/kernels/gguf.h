@@ -85,6 +85,7 @@ class Gguf {
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const auto* from =
             static_cast<const typename Type::Stored*>(floats) + block(lane) * kLength;
+        if (kSubs == 1 && at % 16 == 0) prefetch(from + at, 4096);
         rows[lane] = bits_of(Type::read(from + at));
       }
       transpose(rows);

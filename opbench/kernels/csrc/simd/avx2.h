@@ -134,6 +134,23 @@ inline I32 odd_lanes(I32 a, I32 b) {
   return I32(in_order(__m256i(_mm256_shuffle_ps(F32(a), F32(b), 0xdd))));
 }
 
+// Only the last of the three steps crosses the 128-bit lanes.
+[[gnu::always_inline]] inline void transpose(I32* rows) {
+  F32 a[8], b[8];
+  for (int i = 0; i < 4; ++i) {
+    a[i] = _mm256_shuffle_ps(F32(rows[2 * i]), F32(rows[2 * i + 1]), 0x88);
+    a[i + 4] = _mm256_shuffle_ps(F32(rows[2 * i]), F32(rows[2 * i + 1]), 0xdd);
+  }
+  for (int i = 0; i < 4; ++i) {
+    b[i] = _mm256_shuffle_ps(a[2 * i], a[2 * i + 1], 0x88);
+    b[i + 4] = _mm256_shuffle_ps(a[2 * i], a[2 * i + 1], 0xdd);
+  }
+  for (int i = 0; i < 4; ++i) {
+    rows[i] = I32(_mm256_permute2f128_ps(b[2 * i], b[2 * i + 1], 0x20));
+    rows[i + 4] = I32(_mm256_permute2f128_ps(b[2 * i], b[2 * i + 1], 0x31));
+  }
+}
+
 inline U32 load_byte_pairs(const uint8_t* from) {
   return U32(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }

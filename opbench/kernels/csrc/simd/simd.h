@@ -48,6 +48,11 @@ inline T max(T a, T b) {
   return a > b ? a : b;
 }
 
+template <class Mask, class T>
+inline T select(Mask mask, T a, T b) {
+  return mask ? a : b;
+}
+
 // The same bits as another type of vector.
 template <class To, class From>
 inline To as(From value) {
@@ -69,8 +74,9 @@ template <class Lanes, size_t Count, class Vector>
   }
 }
 
-// Swaps the vectors and the lanes of kLanes vectors.
-[[gnu::always_inline]] inline void transpose(I32* rows) {
+// Swaps the vectors and the lanes of kLanes vectors. An instruction set may have its own.
+template <class Vector>
+[[gnu::always_inline]] inline void transpose(Vector* rows) {
 #pragma GCC unroll 4
   for (size_t done = 1; done < kLanes; done *= 2) {
     I32 next[kLanes];
