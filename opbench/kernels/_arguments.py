@@ -61,7 +61,7 @@ def require_floats(name: str, what: str = "input") -> None:
 
 
 def output_type(dtype: object) -> str:
-    if (name := name_of(dtype)) not in FLOAT_TYPES:
+    if (name := dtype if type(dtype) is str else name_of(dtype)) not in FLOAT_TYPES:
         raise ValueError(f"dtype must be float32, bfloat16 or float16, not {dtype!r}")
     return name
 
@@ -134,13 +134,17 @@ def is_traced(x: Any) -> bool:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(x, torch.Tensor):
         return False
-    return (  # type: ignore[no-any-return]
-        torch.compiler.is_dynamo_compiling()
-        or torch._C._is_tracing()
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
-        or torch.utils._python_dispatch.is_in_torch_dispatch_mode()
-    )
+    if torch.compiler.is_dynamo_compiling():
+        return True
+    jit, functorch, mode, forward_ad = _tracing_flags(torch)
+    return jit() or functorch() or mode() or forward_ad._current_level >= 0  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _tracing_flags(torch: Any) -> tuple[Any, ...]:
+    """Finding these names takes longer than asking them."""
+    mode, core = torch.utils._python_dispatch.is_in_torch_dispatch_mode, torch._C
+    return core._is_tracing, core._are_functorch_transforms_active, mode, torch.autograd.forward_ad
 
 
 def stored(x: Any) -> tuple[Array, str]:

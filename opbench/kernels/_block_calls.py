@@ -69,5 +69,6 @@ def _convert(kernel: Any, plan: Plan, floats: Array, parts: Parts, has_scales: b
             *(plan.format.name, parts.scales.size, plan.length, plan.height),
             *(parts.scales.shape[-1], plan.packed, plan.rounds_up, has_scales, plan.least_scale),
             *(FLOAT_TYPES.index(plan.float_type), scale_code, overall, floats),
-            *(each if each is None else in_c_order(each) for each in parts),
+            *(in_c_order(parts.data), in_c_order(parts.scales)),
+            None if parts.zero_points is None else in_c_order(parts.zero_points),
         )

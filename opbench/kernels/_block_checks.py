@@ -1,5 +1,6 @@
 """From a call's arguments to its plan: the checks that the kernels and their reference share."""
 
+import functools
 import math
 from operator import index
 from typing import Any
@@ -15,11 +16,10 @@ from ._arguments import (
     require_floats,
     restored,
     stored,
-    to_numpy,
 )
 from ._block_formats import FORMATS, Block, Blocks, Format, Parts, Plan, incomplete_alone
 
-_LARGEST_E4M3 = 0x7E
+_LARGEST_E4M3, _LARGEST_FLOAT32 = 0x7E, float(np.finfo(np.float32).max)
 
 
 def plan_quantizing(
@@ -34,11 +34,12 @@ def plan_quantizing(
     zero_points: Any,
 ) -> tuple[Parts, Plan]:
     floats, float_type = stored(x)
-    plan = plan_for_shape(floats.shape, x.dtype, name, block, scaling, packed, scale_dtype, scales)
+    is_usual = scales is None and (block is None or type(block) is int)
+    planner: Any = _remembered_plan if is_usual else plan_for_shape
+    plan = planner(floats.shape, x.dtype, name, block, scaling, packed, scale_dtype, scales)
     if tensor_scale is not None:
-        plan = plan._replace(tensor_scale=_checked_tensor_scale(tensor_scale, plan))
-        is_zero = np.reshape(plan.tensor_scale == 0, np.shape(plan.tensor_scale)[:-2])
-        if is_zero.any() and (restored(floats, float_type, False)[is_zero] != 0).any():
+        plan, zeros = _with_tensor_scale(plan, tensor_scale)
+        if zeros is not None and (restored(floats, float_type, False)[zeros] != 0).any():
             raise ValueError("tensor_scale must be finite and positive; 0 is only for all zeros")
     if scales is not None:
         scales = _checked_own_scales(scales, plan)
@@ -83,6 +84,10 @@ def plan_for_shape(
     return Plan(format, shape, height, length, packed, *types, least, scaling == "rceil")
 
 
+# Planning takes longer than a small kernel does.
+_remembered_plan = functools.lru_cache(maxsize=64, typed=True)(plan_for_shape)
+
+
 def plan_dequantizing(given: Any, dtype: object) -> tuple[Parts, Plan]:
     if not isinstance(given, Blocks):
         raise TypeError(f"expected Blocks, not {type(given).__name__}")
@@ -94,7 +99,7 @@ def plan_dequantizing(given: Any, dtype: object) -> tuple[Parts, Plan]:
     scale_type = format.scales if format.scales and format.has_byte_scales else scale_type
     plan = Plan(format, shape, height, length, packed, output_type(dtype), scale_type)
     if given.tensor_scale is not None:
-        plan = plan._replace(tensor_scale=_checked_tensor_scale(given.tensor_scale, plan))
+        plan, _ = _with_tensor_scale(plan, given.tensor_scale)
     scales = _one_for_each_block(scales, plan, "scales")
     if incomplete_alone.get(id(given.values)) is given.values and not plan.needs_more_than_parts:
         raise ValueError(
@@ -108,7 +113,7 @@ def plan_dequantizing(given: Any, dtype: object) -> tuple[Parts, Plan]:
             "pass it, or pass format='nvfp4' if they have none"
         )
     if format.bits == 4 and not packed:  # Bytes of another kind show among the first few.
-        _require_levels(values.flat[:64], format, "values that are not packed")
+        _require_levels(values.flat[:16].tolist(), format, "values that are not packed")
     return Parts(values, scales, _checked_zero_points(given.zero_points, plan)), plan
 
 
@@ -181,33 +186,33 @@ def _inferred_block(format: Format, shape: tuple[int, ...], scales: tuple[int, .
 
 
 def _one_for_each_block(array: Array, plan: Plan, name: str) -> Array:
-    shape = plan.scale_shape
+    if array.shape == (shape := plan.scale_shape):
+        return array
     # Torchao drops the last axis where a block is a row.
-    if array.shape not in (shape, shape[:-1]) or array.size != math.prod(shape):
+    if array.shape != shape[:-1] or array.size != math.prod(shape):
         raise ValueError(f"{name} of shape {array.shape} do not fit blocks of shape {shape}")
     return array.reshape(shape)
 
 
-def _checked_tensor_scale(given: Any, plan: Plan) -> Any:
+def _with_tensor_scale(plan: Plan, given: Any) -> tuple[Plan, Array | None]:
+    """Returns which matrices have a scale of 0 too, if any has."""
     if plan.format.family != "nvfp4":
         raise ValueError(f"tensor_scale is for nvfp4, not {plan.format.name}")
     if isinstance(given, str | bytes):
         raise TypeError(f"tensor_scale must be a number, not {given!r}")
-    scales = np.array(to_numpy(given) if hasattr(given, "shape") else given, np.float64)
-    usable = (scales == 0) | (scales > 2.0**-128) & (scales <= np.finfo(np.float32).max)
-    if not usable.all():
+    scales = np.array(given.tolist() if hasattr(given, "tolist") else given, np.float64)
+    for scale in (numbers := scales.ravel().tolist()):
+        if scale != 0 and not 2.0**-128 < scale <= _LARGEST_FLOAT32:
+            rule = "tensor_scale and its reciprocal must be finite and positive in float32"
+            raise ValueError(f"{rule}, not {scale:.10g}")
+    matrices = plan.shape[:-2] if len(numbers) != 1 else ()
+    if len(numbers) != 1 and scales.shape not in (matrices, wanted := (*matrices, 1, 1)):
         raise ValueError(
-            "tensor_scale and its reciprocal must be finite and positive in float32, "
-            f"not {scales[~usable][0]:.10g}"
+            f"tensor_scale must be one number, or of shape {wanted}, not {scales.shape}"
         )
-    if scales.size == 1:
-        return float(np.float32(scales.item()))
-    matrices = (*plan.shape[:-2], 1, 1)
-    if scales.shape not in (matrices, matrices[:-2]):
-        raise ValueError(
-            f"tensor_scale must be one number, or of shape {matrices}, not {scales.shape}"
-        )
-    return scales.astype(np.float32).reshape(matrices)
+    narrow = scales.astype(np.float32)
+    kept = narrow.reshape(*matrices, 1, 1) if matrices else narrow.item()
+    return Plan(*plan[:-1], kept), (scales == 0).reshape(matrices) if 0 in numbers else None
 
 
 def _checked_own_scales(given: Any, plan: Plan) -> Array:
@@ -240,12 +245,12 @@ def _checked_zero_points(given: Any, plan: Plan, must_be_levels: bool = False) -
     if not name.startswith(("int", "uint")):
         raise TypeError(f"zero points must be integers, not {name}")
     if must_be_levels:
-        _require_levels(points, plan.format, "zero points")
+        _require_levels([points.min(initial=0), points.max(initial=0)], plan.format, "zero points")
     return _one_for_each_block(points, plan, "zero points").astype(np.int32, copy=must_be_levels)
 
 
-def _require_levels(array: Array, format: Format, name: str) -> None:
+def _require_levels(levels: list[Any], format: Format, name: str) -> None:
     lowest = 0 if format.is_asymmetric else -(2 ** (format.bits - 1))
     highest = lowest + 2**format.bits - 1
-    if array.size and not lowest <= int(array.min()) <= int(array.max()) <= highest:
+    if levels and not lowest <= int(min(levels)) <= int(max(levels)) <= highest:
         raise ValueError(f"{format.name}'s {name} must be from {lowest} to {highest}")

@@ -95,8 +95,9 @@ class Plan(NamedTuple):
 
     @property
     def scale_shape(self) -> tuple[int, ...]:
-        rows = [each // self.height for each in self.shape[-2:-1]]
-        return *self.shape[:-2], *rows, self.shape[-1] // self.length
+        if self.height > 1:
+            return *self.shape[:-2], self.shape[-2] // self.height, self.shape[-1] // self.length
+        return *self.shape[:-1], self.shape[-1] // self.length
 
     @property
     def needs_more_than_parts(self) -> bool:

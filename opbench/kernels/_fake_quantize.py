@@ -34,12 +34,14 @@ def run_fake_quantize(
     arguments: tuple[Any, ...],
 ) -> Any:
     """`forward` gives the stored output, and the mask if its last argument asks for it."""
-    as_tensor = is_tensor(x)
-    has_numbers = type(arguments[0]) is float and type(arguments[1]) is int
-    may_differentiate = as_tensor and (x.requires_grad or not has_numbers)
-    if may_differentiate and _gradients().is_wanted(x, arguments[0], arguments[1]):
+    if not is_tensor(x):
+        return restored(forward(x, *arguments, False)[0], quick_name_of(x.dtype), False)
+    scale, zero_point, low, high, axis = arguments
+    asks = getattr(scale, "requires_grad", False) or getattr(zero_point, "requires_grad", False)
+    if (asks or x.requires_grad) and _gradients().is_wanted(x, scale, zero_point):
         return _gradients().StraightThrough.apply(x, forward, masked, arguments)
-    return restored(forward(x, *arguments, False)[0], quick_name_of(x.dtype), as_tensor)
+    out, _ = forward(x, scale, zero_point, low, high, axis, False)
+    return restored(out, quick_name_of(x.dtype), True)
 
 
 @functools.cache

@@ -54,7 +54,9 @@ def needing_torchao(module: str) -> Iterator[None]:
 def empty(shape: tuple[int, ...], name: str) -> Array:
     """An output as the extension wants it: aligned, with narrow floats as their bits."""
     dtype = np.dtype(NARROW_FLOATS.get(name, name))
-    return np.ndarray(shape, dtype, native.empty_bytes(math.prod(shape) * dtype.itemsize))
+    size = math.prod(shape) * dtype.itemsize
+    # Aligning a small output costs more than it gains.
+    return np.ndarray(shape, dtype, native.empty_bytes(size) if size >= 8192 else None)
 
 
 def in_c_order(array: Array) -> Array:
