@@ -47,7 +47,7 @@ class Operand(NamedTuple):
         return [model.inputs[index], *model.qparams(self.scale, self.zero_point, self.values.dtype)]
 
 
-# These two compile to quicker code than `quantized_decomposed`'s operators, which clamp floats.
+# Both formulas compile to quicker code than `quantized_decomposed`'s operators, which clamp floats.
 def quantized(x: torch.Tensor, reciprocal: Any, zero_point: Any, storage: torch.dtype) -> Any:
     levels, limits = (x * reciprocal).round_().int().add_(zero_point), torch.iinfo(storage)
     return levels if storage == torch.int32 else levels.clamp_(limits.min, limits.max).to(storage)

@@ -29,7 +29,11 @@ inline F32 operator*(F32 a, F32 b) { return vmulq_f32(a.lanes, b.lanes); }
 inline auto operator<(F32 a, F32 b) { return a.lanes < b.lanes; }
 inline auto operator>(F32 a, F32 b) { return a.lanes > b.lanes; }
 inline auto operator==(F32 a, F32 b) { return a.lanes == b.lanes; }
-inline F32 select(I32 mask, F32 a, F32 b) { return mask ? a.lanes : b.lanes; }
+
+template <class Mask>
+inline F32 select(Mask mask, F32 a, F32 b) {
+  return mask ? a.lanes : b.lanes;
+}
 
 // Arm's conversions saturate, and turn NaN into 0.
 inline I32 truncate(F32 value) { return vcvtq_s32_f32(value.lanes); }
