@@ -10,6 +10,7 @@ from . import reference as reference
 from ._block_formats import Blocks as Blocks
 from ._blocks import *
 from ._fake_quantize import *
+from ._gguf import *
 from ._observers import *
 from ._operators import *
 from ._quantize import *
@@ -25,6 +26,6 @@ if not TYPE_CHECKING:
     )
 
     def __getattr__(name):
-        if name in ("ao", "pt2e"):  # They import torch, which nothing else here does.
+        if name in ("ao", "ops", "pt2e", "weights"):  # Only these modules import torch.
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module 'opbench.kernels' has no attribute {name!r}")

@@ -55,9 +55,15 @@ def qtype_of(dtype: object) -> QType:
         ) from None
 
 
-def require_floats(name: str) -> None:
+def require_floats(name: str, what: str = "input") -> None:
     if name not in FLOAT_TYPES:
-        raise TypeError(f"expected float32, bfloat16 or float16 input, not {name}")
+        raise TypeError(f"expected float32, bfloat16 or float16 {what}, not {name}")
+
+
+def output_type(dtype: object) -> str:
+    if (name := dtype if type(dtype) is str else name_of(dtype)) not in FLOAT_TYPES:
+        raise ValueError(f"dtype must be float32, bfloat16 or float16, not {dtype!r}")
+    return name
 
 
 def checked_levels(quant_min: int, quant_max: int) -> tuple[int, int]:
@@ -121,6 +127,24 @@ def is_quantized(tensor: Any) -> bool:
 def is_tensor(x: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(x, torch.Tensor)
+
+
+def is_traced(x: Any) -> bool:
+    """Whether torch is recording or transforming calls on `x`, and so must see an operator."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return False
+    if torch.compiler.is_dynamo_compiling():
+        return True
+    jit, functorch, mode, forward_ad = _tracing_flags(torch)
+    return jit() or functorch() or mode() or forward_ad._current_level >= 0  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _tracing_flags(torch: Any) -> tuple[Any, ...]:
+    """Finding these names takes longer than asking them."""
+    mode, core = torch.utils._python_dispatch.is_in_torch_dispatch_mode, torch._C
+    return core._is_tracing, core._are_functorch_transforms_active, mode, torch.autograd.forward_ad
 
 
 def stored(x: Any) -> tuple[Array, str]:

@@ -63,26 +63,67 @@ struct PoolPlan {
   bool is_signed, is_even;     // even: the windows are all alike and do not overlap
 };
 
-// The order is that of FORMATS in _block_formats.py.
-enum class BlockFormat { int8, int4, uint8, uint4, fp8_e4m3, fp8_e5m2, mxfp8, mxfp4, nvfp4 };
+enum class Scaling { integer, fp8, mx, nvfp4 };
+enum class Element { integer, e4m3, e5m2, e2m1 };
 
-// Consecutive blocks of `length` values, each with its own scale.
+// A row of the table in operations/blocks.cpp.
+struct BlockFormat {
+  const char* name;
+  Scaling scaling;
+  Element element;
+  int16_t lowest = 0, highest = 0;  // An integer format's levels.
+};
+
+// Blocks of `height` rows of `length` values, each with its own scale.
 struct BlockPlan {
   BlockFormat format;
-  size_t length;
+  size_t length, height;
+  size_t across;   // How many blocks lie side by side.
   bool is_packed;  // Two values share a byte, and `length` is even.
   bool rounds_scales_up;
+  bool has_scales;    // Quantizing then reads the scales and zero points, and chooses none.
+  float least_scale;  // For the integer formats.
   float tensor_scale;
-  void* floats;
   FloatType float_type;
-  uint8_t* values;
-  void* scales;
   FloatType scale_type;  // The MX formats and NVFP4 have a byte for each scale instead.
-  int32_t* zero_points;  // It is null if they are all 0.
+  void* floats = nullptr;
+  uint8_t* values = nullptr;
+  void* scales = nullptr;
+  int32_t* zero_points = nullptr;  // Null if they are all 0.
 };
 
 // NVFP4's blocks are half of what an AVX-512 loop takes at once, so it takes two of them.
 constexpr size_t kShortBlock = 16;
+
+// Some bits of each level of a block, from byte `at` on. A run of levels takes one field in each of
+// `run` bytes, and the next run takes the next field, or the next bytes.
+struct GgufPlane {
+  size_t at, lowest_bit, bits, run;
+};
+
+struct GgufType {
+  const char* name;
+  size_t length, bytes, scale_at;
+  bool has_min;
+  GgufPlane low, high{0, 0, 0, 1};
+};
+
+constexpr GgufType kGgufTypes[] = {{"Q8_0", 32, 34, 0, false, {2, 0, 8, 32}},
+                                   {"Q4_0", 32, 18, 0, false, {2, 0, 4, 16}},
+                                   {"Q5_0", 32, 22, 0, false, {6, 0, 4, 16}, {2, 4, 1, 1}},
+                                   {"Q5_1", 32, 24, 0, true, {8, 0, 4, 16}, {4, 4, 1, 1}},
+                                   {"Q4_K", 256, 144, 0, true, {16, 0, 4, 32}},
+                                   {"Q5_K", 256, 176, 0, true, {48, 0, 4, 32}, {16, 4, 1, 32}},
+                                   {"Q6_K", 256, 210, 208, false, {0, 0, 4, 64}, {128, 4, 2, 32}}};
+
+struct GgufPlan {
+  size_t type;  // An index into kGgufTypes.
+  FloatType float_type;
+  void* floats;
+  uint8_t* data;
+  const float* importance;  // Null, or one for each value in a row.
+  size_t blocks_in_a_row;
+};
 
 struct FakePlan {
   const void* x;

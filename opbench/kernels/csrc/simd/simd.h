@@ -48,6 +48,11 @@ inline T max(T a, T b) {
   return a > b ? a : b;
 }
 
+template <class Mask, class T>
+inline T select(Mask mask, T a, T b) {
+  return mask ? a : b;
+}
+
 // The same bits as another type of vector.
 template <class To, class From>
 inline To as(From value) {
@@ -66,6 +71,20 @@ template <class Lanes, size_t Count, class Vector>
     const I32 a = fold_each<Lanes, Count / 2>(vector, first);
     const I32 b = fold_each<Lanes, Count / 2>(vector, first + Count / 2);
     return as<I32>(max(as<Lanes>(even_lanes(a, b)), as<Lanes>(odd_lanes(a, b))));
+  }
+}
+
+// Swaps the vectors and the lanes of kLanes vectors. An instruction set may have its own.
+template <class Vector>
+[[gnu::always_inline]] inline void transpose(Vector* rows) {
+#pragma GCC unroll 4
+  for (size_t done = 1; done < kLanes; done *= 2) {
+    I32 next[kLanes];
+    for (size_t i = 0; i < kLanes / 2; ++i) {
+      next[i] = even_lanes(rows[2 * i], rows[2 * i + 1]);
+      next[i + kLanes / 2] = odd_lanes(rows[2 * i], rows[2 * i + 1]);
+    }
+    for (size_t i = 0; i < kLanes; ++i) rows[i] = next[i];
   }
 }
 
