@@ -61,15 +61,18 @@ gate-quality: install
 
 check-quality: install
 	$(BIN)/python -m quality.checks
+	$(BIN)/python -m quality.unchanged outputs
 
 cause-quality: install
 	$(BIN)/python -m quality.causes $(ARGS)
 
 memory-quality: install
 	$(BIN)/python -m quality.regressions memory memory_harmless
+	$(BIN)/python -m quality.unchanged memory
 
 compile-quality: install
 	$(BIN)/python -m quality.regressions compile compile_harmless $(ARGS)
+	$(BIN)/python -m quality.unchanged compile_time
 
 history-quality: install
 	$(BIN)/python -m quality.history $(ARGS)

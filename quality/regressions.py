@@ -4,20 +4,21 @@ import argparse
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from opbench.cli.gate import parse_gate_options
 from opbench.gate.run_gate import GateFiles, run_gate
 from opbench.measure.listener import Listener
-from opbench.report.comparison import Row
+from opbench.report.comparison import Comparison, Row
 
 PLANTED = Path(__file__).with_name("planted")
 
 
-def gated(file: Path, flag: str, threshold: str) -> list[Row]:
+def gated(file: str, sides: tuple[str | None, ...] = (None, None), **flags: Any) -> Comparison:
     """Time is not what is tried here, so it gets a wide threshold and no budget."""
-    given = {flag: threshold, "head_env": ["CHANGED=1"], "budget": 0}
-    options = parse_gate_options(None, None, (Path(file.name),), "10000%", **given)  # type: ignore[arg-type]
-    return run_gate(options, GateFiles(), Listener()).rows
+    flags |= {"head_env": ["CHANGED=1"], "budget": 0}
+    options = parse_gate_options(sides[0], sides[1], (Path(file),), "10000%", **flags)
+    return run_gate(options, GateFiles(), Listener())
 
 
 def is_planted(file: Path, row: Row) -> list[bool]:
@@ -33,8 +34,8 @@ def main() -> None:
     os.chdir(PLANTED)
     for name in parser.parse_args().files:
         file, is_memory = PLANTED / f"{name}.py", name.startswith("memory")
-        flag = ("memory_threshold", "10%") if is_memory else ("compile_threshold", "1000%")
-        rows = gated(file, *flag)
+        flag = {"memory_threshold": "10%"} if is_memory else {"compile_threshold": "1000%"}
+        rows = gated(file.name, (None, None), **flag).rows
         failed = [row for row in rows if row.regressions]
         marks = {row.name: is_planted(file, row) for row in failed}
         first, some = (sum(map(it, marks.values())) for it in (lambda own: any(own[:1]), any))

@@ -16,7 +16,7 @@ from ..footprint import FEW_CALLS
 from ..paths import OWN_FOLDER, Line, is_users, place_of, tally_of, users_line
 from ..protocol import MemoryLines
 
-_FRAMES = 40
+_FRAMES = 16  # tracemalloc notes this many for each block, which is most of its cost.
 _CALLS_FOR_GROWTH = 16
 
 Amounts = Counter[Line | None]
