@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("trial", choices=trials)
     gate.SCREENING = replace(gate.SCREENING, rounds=4, shortest_group=0)  # Time is not tried here.
     os.chdir(PLANTED)
-    trials[parser.parse_args().trial]()  # type: ignore[operator]
+    trials[parser.parse_args().trial]()
 
 
 if __name__ == "__main__":

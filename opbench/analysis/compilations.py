@@ -137,7 +137,7 @@ _KEYS_OF_BREAKS: list[Key] = [
     lambda it: (it.kind, it.code),
     lambda it: (it.function, it.code or it.line),
     lambda it: (it.function, it.kind),
-    lambda it: it.kind,
+    lambda it: (it.kind, re.sub(r"#.*|(?<![.\w])[A-Za-z_]\w*|\s", "", it.code)),
 ]
 _KEYS_OF_RECOMPILES: list[Key] = [
     lambda it: (it.function, it.guard),

@@ -91,7 +91,7 @@ class OutputJudge:
 
     def _export(self, job: Job, worker: Worker, base: Job) -> None:
         assert job.variant and base.examined
-        written, file = list(base.examined["writes"]), str(self._file_of(job))
+        written, file = base.examined["written"], str(self._file_of(job))
         require(job, worker)
         worker.ask(Export(job.case.for_worker(), job.variant, written, file), grace_for(worker))
         worker.take_output()

@@ -103,9 +103,14 @@ def reexamine(job: Job, worker: Worker) -> bool:
     job.is_reexamined = True
     with working_on(job, worker):
         if trusted or (job.changed_inputs and not job.restores):
-            request = protocol.Reexamine(job.number, trusted, job.examined["digest"])
+            request = protocol.Reexamine(
+                job.number, trusted, job.examined["digest"], bool(job.examined["writes"])
+            )
             found = worker.ask(request, grace_for(worker))
             job.examined["left_out"] += found["left_out"]
+            if caution := found["side_effect"]:
+                job.check, job.reason = "unchecked", "its later calls write other values"
+                job.cautions.append(caution)
             if found["fault"]:
                 job.check = "failed"
                 raise Failure("wrong", found["fault"])

@@ -39,6 +39,10 @@ def is_numpy(value: object) -> bool:
     return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
 
 
+def is_masked(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
+
+
 def is_quantized(value: object) -> bool:
     """The attribute may go when torch removes its quantized dtypes."""
     return is_tensor(value) and getattr(value, "is_quantized", False)
@@ -105,6 +109,10 @@ def overwrite(array: Any, values: Any) -> None:
         array.data = values.clone()
     else:
         with sys.modules["torch"].inference_mode(array.is_inference()):
+            # Torch refuses to write to an axis that is broadcast.
+            if is_plain_array(array) and 0 in array.stride():
+                once = tuple(slice(None if step else 1) for step in array.stride())
+                array, values = array.data[once], values[once]
             array.data.copy_(values)
 
 
@@ -159,6 +167,8 @@ def items_of(value: Any) -> list[tuple[str, Any]]:
         return []
     if is_sequence(value) and not is_list_of_atoms(value):
         return [(f"[{index}]", item) for index, item in enumerate(value)]
+    if is_masked(value):
+        return [(".mask", sys.modules["numpy.ma"].getmaskarray(value)), (".data", value.filled(0))]
     if isinstance(value, Mapping):
         return [(f"[{key!r}]", item) for key, item in value.items()]
     return [(f".{name}", getattr(value, name, None)) for name in _stored_fields(value) or ()]

@@ -15,7 +15,7 @@ _MOST_SECONDS = 2
 
 
 class Compilations:
-    """What is compiled while a file loads or a test starts belongs to the job that comes next."""
+    """What is compiled while a model is built or a test starts belongs to the next job."""
 
     def __init__(self, instances: Instances, mode: str) -> None:
         self._instances, self._mode = instances, mode

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from . import arrays
-from .holdings import names_in
+from .holdings import is_users_module, names_in
 from .paths import is_environment
 
 _MOST_OBJECTS = 50_000
@@ -93,6 +93,15 @@ class Copier:
         self.arrays.append((array, made))
         return made
 
+    def _module(self, module: Any, user: Any) -> Any:
+        """A stand-in that has copies of what the function `user` takes from it."""
+        if id(module) not in self._copies:
+            vars(self._start(module, types.ModuleType(module.__name__))).update(vars(module))
+        made = self._copies[id(module)][1]
+        for name in vars(module).keys() & names_in(user.__code__):
+            setattr(made, name, self.copy(vars(module)[name]))
+        return made
+
     def _function(self, function: Any) -> Any:
         if id(scope := function.__globals__) not in self._copies:
             self._start(scope, dict(scope))
@@ -106,7 +115,8 @@ class Copier:
         for cell in (cell for cell in new if _is_filled(cell)):
             self._copies[id(cell)][1].cell_contents = self.copy(cell.cell_contents)
         for name in scope.keys() & names_in(function.__code__):
-            own_scope[name] = self.copy(scope[name])
+            is_module = is_users_module(value := scope[name])
+            own_scope[name] = self._module(value, function) if is_module else self.copy(value)
         for part in ("__defaults__", "__kwdefaults__", "__dict__"):
             setattr(made, part, self.copy(getattr(function, part)))
         return made

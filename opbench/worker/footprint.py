@@ -18,7 +18,7 @@ from .protocol import Kept
 FEW_CALLS = 3
 _LEAST_GROWTH = 1024
 # A case that keeps nothing is watched this long, since a leak may strike only now and then.
-_LEAST_SECONDS, _ENOUGH_CALLS = 0.15, 256
+_LEAST_SECONDS, _ENOUGH_CALLS = 0.6, 512
 _MOST_CALLS, _MOST_BYTES = 8192, 2**30
 _mallinfo = getattr(ctypes.CDLL(None), "mallinfo2", None)
 
@@ -92,7 +92,7 @@ class Ledger:
         calls = 2 << len(self._rates)  # About as many have been made as would come next.
         if len(self._rates) < 2:
             return False
-        if (rate := self._rates[-1]) < _LEAST_GROWTH:
+        if (rate := max(self._rates[-2:])) < _LEAST_GROWTH:
             return seconds > _LEAST_SECONDS or calls >= _ENOUGH_CALLS
         is_too_much = total - (self._held or 0) + rate * calls > _MOST_BYTES
         return is_too_much or calls >= _MOST_CALLS or 2 * seconds > most_seconds

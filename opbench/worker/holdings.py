@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..suite.benchmark import Benchmark
 from . import arrays
+from .paths import is_users
 
 _DEEPEST = 4
 _MOST_ITEMS = 256
@@ -66,13 +67,23 @@ def _data_in(held: Held, seen: set[int], depth: int, with_objects: bool) -> Iter
         seen.add(id(held.value))
         yield held
     elif depth < _DEEPEST:
-        for part in islice(parts_of(held), _MOST_ITEMS):
-            yield from _data_in(part, seen, depth + 1, with_objects)
+        parts = islice(parts_of(held), _MOST_ITEMS)
+        inner = [it for part in parts for it in _data_in(part, seen, depth + 1, with_objects)]
+        yield from inner
+        if inner and with_objects and has_parts(held.value):  # It may grow, or count its calls.
+            seen.add(id(held.value))
+            yield held
+
+
+def has_parts(value: Any) -> bool:
+    """Whether it is a container that can change, and whose arrays have names of their own."""
+    is_record = arrays.is_plain_dataclass(value) or type(value) is types.SimpleNamespace
+    return is_record or (type(value) in (list, dict) and not is_data(value))
 
 
 def _is_an_object_with_arrays(value: Any) -> bool:
-    has_named_parts = _is_a_module(value) or arrays.is_plain_dataclass(value)
-    return _is_users_object(value) and not has_named_parts and bool(arrays_in(Held("", value)))
+    is_whole = _is_users_object(value) and not (_is_a_module(value) or has_parts(value))
+    return is_whole and bool(arrays_in(Held("", value)))
 
 
 def _is_a_module(value: Any) -> bool:
@@ -83,7 +94,8 @@ def _is_users_object(value: Any) -> bool:
     """The state of a logger, a compiler or a test runner is no input, and must be left alone."""
     library = str(type(value).__module__).partition(".")[0]
     is_machinery = library in sys.stdlib_module_names or library in _MACHINERY
-    return not is_machinery and arrays.is_plain_object(value) and not isinstance(value, Benchmark)
+    is_plain = arrays.is_plain_object(value) or arrays.is_plain_dataclass(value)
+    return is_plain and not is_machinery and not isinstance(value, Benchmark)
 
 
 def arrays_in(root: Held) -> dict[str, Any]:
@@ -103,7 +115,8 @@ def state_in(root: Held) -> Iterator[Held]:
         if isinstance(value, list | tuple | dict):
             parts = parts_of(held)
         elif _is_a_module(value) or _is_users_object(value) or type(value) is types.SimpleNamespace:
-            yield Held(name, own := vars(value))
+            own = vars(value) if hasattr(value, "__dict__") else Slots(value)
+            yield Held(name, own)
             if _is_a_module(value):
                 yield Held(name, own["_buffers"])
                 added = {key: it for key, it in own.items() if not _MODULES_OWN.search(key)}
@@ -119,7 +132,21 @@ def _is_an_array(value: Any) -> bool:
     return arrays.is_plain_array(value) or arrays.is_quantized(value)
 
 
+class Slots(dict[str, Any]):
+    """The fields of a dataclass that has no `__dict__`, as they were when this was made."""
+
+    def __init__(self, owner: Any) -> None:
+        super().__init__(
+            (it.name, getattr(owner, it.name, None)) for it in dataclasses.fields(owner)
+        )
+        self.owner = owner
+
+
 def digest_of(data: Any) -> int | None:
+    """That of a container leaves out its arrays, which have their own."""
+    if has_parts(data):
+        parts = (it.value for it in parts_of(Held("", data)))
+        return arrays.digest([it if isinstance(it, arrays.ATOMS) else 0 for it in parts])
     is_an_object = _is_users_object(data) and not _is_an_array(data)
     return arrays.digest(arrays_in(Held("", data)) if is_an_object else data)
 
@@ -173,11 +200,17 @@ def _referents(value: Any) -> list[Any]:
     if isinstance(value, types.FunctionType):
         names = value.__globals__.keys() & set(value.__code__.co_names)
         named = [value.__globals__[name] for name in sorted(names)]
+        for own in [vars(it) for it in named if is_users_module(it)]:
+            named += [own[name] for name in value.__code__.co_names if name in own]
         return [value.__closure__, value.__defaults__, vars(value), *named]
     if isinstance(value, types.ModuleType) or arrays.is_tensor(value):
         return []
     # A module's names would lead to everything that the process has imported.
     return [it for it in gc.get_referents(value) if not (type(it) is dict and "__spec__" in it)]
+
+
+def is_users_module(value: Any) -> bool:
+    return type(value) is types.ModuleType and is_users(str(vars(value).get("__file__")))
 
 
 def arrays_in_reach(*roots: object) -> list[Any]:
@@ -202,4 +235,8 @@ def is_constant(value: Any) -> bool:
     if arrays.is_plain_array(value):
         flat = value.reshape(-1)
         return bool((flat == flat[:1]).all() or (flat != flat).all())
-    return isinstance(value, list | bytearray) and value.count(value[0]) == len(value)
+    return (
+        isinstance(value, list | bytearray)
+        and is_data(value)
+        and value.count(value[0]) == len(value)
+    )

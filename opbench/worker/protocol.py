@@ -126,6 +126,7 @@ class Examined(Checked):
     digest: int | None  # A checksum of the first output.
     has_output: bool
     writes: dict[str, int | None]  # A checksum of each array of setup's that the call wrote to.
+    written: dict[str, int | None]  # And of each before the call.
     changed: list[str]  # The inputs that a call changes.
     changes_its_time: bool
     is_spoiled: bool  # The job must be prepared again before it is timed.
@@ -135,6 +136,7 @@ class Examined(Checked):
 
 class Reexamined(TypedDict):
     fault: str | None
+    side_effect: Caution | None
     left_out: list[str]
     has_decayed: bool  # Its inputs have become denormal, zero or not finite.
 
@@ -408,15 +410,16 @@ class Reexamine(Request[Reexamined]):
     job: int
     trusted: str | None
     digest: int | None
+    has_writes: bool
 
 
 @dataclass
 class Export(Request[None]):
-    """Writes a variant's first output to a file, with what it left in the arrays of these names."""
+    """Writes a variant's first output to a file, with what it left where base wrote."""
 
     case: CaseSpec
     variant: str
-    written: list[str]
+    written: dict[str, int | None]
     file: str
 
 

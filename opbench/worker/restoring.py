@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any
 
 from . import arrays
-from .holdings import COLLECTIONS, Held, state_in
+from .holdings import COLLECTIONS, Held, Slots, state_in
 from .ownership import may_put_back
 
 
@@ -27,6 +27,9 @@ class Saved:
         for (_, value, rebind), saved in self._restorable:
             if isinstance(saved, Checkpoint):
                 saved.restore()
+            elif isinstance(value, Slots):
+                for name, item in value.items():
+                    object.__setattr__(value.owner, name, item)
             elif isinstance(value, list | bytearray):
                 value[:] = saved
             elif isinstance(value, deque):
@@ -66,7 +69,7 @@ class Checkpoint:
 
 def _copied(value: Any) -> Any:
     if isinstance(value, COLLECTIONS):
-        return copy.copy(value)
+        return None if isinstance(value, Slots) else copy.copy(value)
     is_an_array = arrays.is_tensor(value) or arrays.is_numpy(value)
     return arrays.copy_of(value) if is_an_array else Checkpoint(value)
 
@@ -74,5 +77,6 @@ def _copied(value: Any) -> Any:
 def _mark_of(part: Any) -> object:
     """A container's items are known by identity, and the saved copy keeps them alive."""
     if isinstance(part, COLLECTIONS):
+        part = Slots(part.owner) if isinstance(part, Slots) else part
         return list(map(id, part.values() if isinstance(part, dict) else part))
     return arrays.digest(part)

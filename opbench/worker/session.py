@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -74,8 +74,8 @@ class Session:
                 return self._examine(self._oracle if has_expected else None)
             case protocol.DigestInputs():
                 return self._input_digests
-            case protocol.Reexamine(job, trusted, digest):
-                return self._reexamine(self._ready(job, None), trusted, digest)
+            case protocol.Reexamine(job):
+                return self._reexamine(self._ready(job, None), request)
             case protocol.Export():
                 exports.export(instances, request, self._mode)
             case protocol.JudgeExport():
@@ -116,6 +116,7 @@ class Session:
             case protocol.ListTests(keep) if self._tests:
                 return self._tests.listed(Filter(**keep))
             case protocol.EnterTest(node_id, fingerprint) if self._tests:
+                self._compilations.release()
                 return self._tests.run(node_id, fingerprint)
             case protocol.Load(source):
                 return self._load(source)
@@ -146,6 +147,8 @@ class Session:
 
     def _load(self, source: Source) -> protocol.Loaded:
         classes = self.instances.load(source, LOADERS[source.kind])
+        if source.kind != "model":  # What a file compiles as it is imported is no one case's.
+            self._compilations.claim()
         listing = [each for each in classes if hasattr(each, "list_cases")]
         return {
             "operators": [describe(each) for each in classes if each not in listing],
@@ -222,14 +225,22 @@ class Session:
         hygiene.unseed_everything()
         return found
 
-    def _reexamine(self, job: _Job, trusted: str | None, digest: int | None) -> protocol.Reexamined:
-        has_decayed, fault = mutation.has_decayed(job.made, job.health), None
+    def _reexamine(self, job: _Job, request: protocol.Reexamine) -> protocol.Reexamined:
+        has_decayed, fault, caution = mutation.has_decayed(job.made, job.health), None, None
         later = LaterCalls(self.instances, job.made, job.inputs, job.timer.sampled_calls)
-        if trusted:
-            oracle = partial(Oracle, self.instances, job.made.case, trusted, self._mode)
-            fault = later.fault(digest, oracle, self._mode)
+        if request.trusted:
+            oracle = cache(
+                partial(Oracle, self.instances, job.made.case, request.trusted, self._mode)
+            )
+            fault = later.fault(request.digest, oracle, self._mode)
+            caution = later.side_effect(oracle()) if request.has_writes and not fault else None
             hygiene.unseed_everything()
-        return {"fault": fault, "left_out": later.left_out, "has_decayed": has_decayed}
+        return {
+            "fault": fault,
+            "side_effect": caution,
+            "left_out": later.left_out,
+            "has_decayed": has_decayed,
+        }
 
     def _probe(self, request: protocol.Probe) -> object:
         from .probes.instruments import INSTRUMENTS

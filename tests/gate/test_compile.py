@@ -98,6 +98,7 @@ def broken(*places):
         ([(50, "forward", "item", "y = x.item()")], []),
         ([(9, "renamed", "item", "z = w.item()")], []),
         ([(5, "forward", "item", "log(s.item())"), (6, "forward", "item", "y = x.item()")], [5]),
+        ([(9, "other", "item", "log(w.sum().item())")], [9]),
         ([(7, "forward", "print", "print(x)")], [7]),
     ],
 )

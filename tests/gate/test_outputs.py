@@ -47,6 +47,22 @@ def test_a_marker_sets_a_tests_tolerance_and_the_message_names_it():
     assert "pytest.mark.opbench(" in failed["reason"] and "YAML" not in failed["reason"]
 
 
+def test_a_dropped_write_shows_under_another_name_and_in_arguments_that_a_setup_makes():
+    source = """
+        import os
+        def add(res): res.append(2)
+        def skip(residual): pass
+        step = skip if "BAD" in os.environ else add
+        def test_renamed(benchmark): benchmark(step, [0, 1])
+        def test_pedantic(benchmark): benchmark.pedantic(step, setup=lambda: (([0, 1],), {}))
+    """
+    write("test_writes.py", source)
+    code, comparison = gate(
+        "--pytest", "test_writes.py", "--head-env", "BAD=1", "--threshold", "900%"
+    )
+    assert (code, [row["doubt"] for row in comparison["rows"]]) == (4, ["side_effects"] * 2)
+
+
 def test_a_write_that_head_drops_keeps_the_gate_from_passing():
     call = "('BAD' in os.environ or self.cache.append(2), 1)[1]"
     write_benchmark("b.py", one_variant("A", call, "self.cache = [0, 1]"))

@@ -79,7 +79,6 @@ TESTS = """
     def test_whole(stream):
         assert stream.seek(0) == 0
 
-    @pytest.mark.benchmark(group="sorting")
     def test_plain():
         open("ran.txt", "w")
 """

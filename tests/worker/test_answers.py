@@ -1,5 +1,6 @@
 """Writes, weak inputs, ties, later calls and state, through the worker's own steps."""
 
+import dataclasses
 import itertools
 import time
 import tracemalloc
@@ -179,3 +180,55 @@ def test_the_tolerance_follows_tf32_on_a_card_only(monkeypatch):
     on_a_card = devices.float32_epsilon(["cuda"])
     monkeypatch.setattr(devices, "float32_epsilon", lambda _: on_a_card)
     assert checked(*trial).check == "passed"
+
+
+def test_a_count_is_no_index_and_numpys_computed_keys_may_tie():
+    def setup():
+        return {"x": np.random.randint(0, 2, 1000)}
+
+    assert (
+        checked(setup, lambda s: int(s.x.sum()), lambda s: int(s.x[:500].sum())).check == "failed"
+    )
+    stable, other = (
+        (lambda s: np.argsort(s.x + 1, kind="stable")),
+        (lambda s: 999 - np.argsort(s.x[::-1])),
+    )
+    assert checked(setup, stable, other).check == "passed"
+
+
+@pytest.mark.parametrize("writes", [1, 5])
+def test_a_variant_that_stops_writing_does_not_pass(writes):
+    def tiring(s):
+        calls = itertools.count()
+        return lambda: np.exp(s.x, out=s.out) is None or None if next(calls) < writes else None
+
+    def setup():
+        return {"x": np.random.rand(64), "out": np.empty(64)}
+
+    result = checked(setup, lambda s: np.exp(s.x, out=s.out) is None or None, maker(tiring))
+    assert outcome(result) == ("unchecked", "side_effects")
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    keys: np.ndarray
+    length: int = 0
+
+
+def test_lists_and_dataclasses_that_grow_are_put_back_and_a_lazy_cache_is_left_warm():
+    def step(parts, cache):
+        parts.append(parts[0])
+        cache.keys[cache.length], cache.length = 1, cache.length + 1
+        return np.concatenate(parts)
+
+    parts, cache = [np.ones(4)], Slotted(np.zeros(8))
+    assert opbench.timeit(step, args=(parts, cache)).results[0].status == "ok"
+    assert (len(parts), cache.length, cache.keys.sum()) == (1, 0, 0)
+
+    def lazily(s):
+        if not hasattr(s.cache, "table"):
+            s.cache.table = time.sleep(0.002) or torch.ones(4)
+        return s.cache.table * s.x
+
+    result = checked(lambda: {"x": torch.randn(4), "cache": Cache()}, lazily, lambda s: lazily(s))
+    assert (result.check, result.method, result.changed_inputs) == ("passed", None, [])

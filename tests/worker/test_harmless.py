@@ -1,12 +1,13 @@
 """No write of opbench's own reaches a user's file, shared memory or arrays."""
 
+import importlib
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from commands import write_benchmark
+from commands import write, write_benchmark
 
 import opbench
 from opbench.runner import callables
@@ -95,3 +96,23 @@ def test_a_worker_checks_copies_of_a_mapped_file_or_says_what_it_left_out(file):
     assert [key for key, it in results.items() if it.status != "ok"] == [("Own", "stored")]
     assert "not checked for a stored answer" in results["Global", "copies"].left_out[0]
     assert file.stat().st_mtime == LONG_AGO
+
+
+def test_a_helper_modules_data_is_neither_altered_nor_left_unchecked(file, monkeypatch):
+    source = """
+        import numpy
+        PEAKS, SUMS = numpy.memmap("data.bin", "f4"), {}
+        def record(x):
+            if (x > PEAKS).any(): PEAKS[:] = x
+        def cached(x): return SUMS.setdefault(x.shape, x.cumsum()).copy()
+    """
+    write("helping.py", source)
+    monkeypatch.syspath_prepend(Path.cwd())
+    scope = {"helping": importlib.import_module("helping"), "x": np.fromfile(file, "f4")}
+    ways = """[
+        lambda: helping.record(x) or x.cumsum(),
+        lambda: x.cumsum() * 1.01,
+        lambda: helping.cached(x),
+    ]"""
+    report = opbench.timeit(eval(compile(ways, str(Path.cwd() / "ways.py"), "eval"), scope))
+    assert statuses(report) == ["ok", "wrong", "wrong"] and file.stat().st_mtime == LONG_AGO

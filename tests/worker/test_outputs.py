@@ -53,6 +53,7 @@ def test_matching_outputs(actual, expected):
         (b"." * 500 + b"a", b"." * 500 + b"b", r"position 480, expected b'\.+b', got b'\.+a'"),
         ({*range(500), "x"}, {*range(500)}, "only one has 'x'"),
         (torch.tensor([2**40 + 1]), torch.tensor([2**40]), "1099511627777 should be 1099511627776"),
+        (np.ma.array([1, 1], mask=[0, 1]), np.ma.array([1, 1], mask=[1, 0]), "output.mask"),
         ([None], [ONES], "expected a ndarray, got a NoneType"),
         (Quantized(ONES, 0.5, 1), Quantized(ONES, 0.5, 2), "output.zero_point"),
     ],

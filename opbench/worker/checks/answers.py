@@ -27,6 +27,24 @@ class Answer:
     def writes(self) -> Digests:
         return {name: self.after[name] for name in self.changed if name in self.left}
 
+    @property
+    def written(self) -> Digests:
+        """What each of its `writes` was before the call."""
+        return {name: self.before[name] for name in self.writes}
+
+    def like(self, written: Digests) -> "Answer":
+        """Only the arrays that another answer wrote to, under its names, which may be others."""
+        spare = {self.before.get(name): name for name in self.left if name not in written}
+        own = {name: name if name in self.left else spare.get(was) for name, was in written.items()}
+
+        def renamed(values: dict[str, Any]) -> dict[str, Any]:
+            return {name: values.get(mine) for name, mine in own.items() if mine}
+
+        returned = [name for name, mine in own.items() if mine in self.returned]
+        return Answer(
+            self.output, renamed(self.left), renamed(self.before), renamed(self.after), returned
+        )
+
     def only(self, names: Any) -> "Answer":
         return replace(self, left={name: it for name, it in self.left.items() if name in names})
 

@@ -10,8 +10,9 @@ from pathlib import PurePath
 from typing import Any
 
 from .. import arrays, hygiene
+from ..calling import ready_to_call
 from ..clocks import time
-from ..holdings import data_of, digest_of, is_data, reachable
+from ..holdings import data_of, digest_of, has_parts, is_data, reachable
 from ..instances import Instances, Made
 from ..protocol import Checked, Export, JudgeExport, failed, is_blamed
 from .answers import Answer, answer_of
@@ -23,8 +24,17 @@ _SECONDS_FOR_REPEATS = 0.5
 
 def input_digests(made: Made) -> dict[str, int | None]:
     """A checksum of each input. To be asked before the first call."""
+    with ready_to_call(made.timed):
+        return _input_digests(made)
+
+
+def _input_digests(made: Made) -> dict[str, int | None]:
     data = data_of(made.instance)
-    found = {name: digest_of(data[name].value) for name in made.input_names if name in data}
+    found = {
+        name: digest_of(data[name].value)
+        for name in made.input_names
+        if name in data and not has_parts(data[name].value)
+    }
     if not found:  # They may be inside some object.
         hidden = (
             it for it in reachable(made.instance) if arrays.is_plain_array(it) and is_data(it)
@@ -68,7 +78,7 @@ def export(instances: Instances, request: Export, mode: str) -> None:
     with hygiene.garbage_in_new_memory():
         answer = answer_of(instances, instances.fresh(request.case, request.variant, mode))
     with open(request.file, "wb") as stream:
-        _Packer(stream, protocol=5).dump(answer.only(request.written))
+        _Packer(stream, protocol=5).dump(answer.like(request.written))
 
 
 def judge_export(instances: Instances, request: JudgeExport, mode: str) -> Checked | None:
@@ -117,6 +127,8 @@ def _without(folders: list[str], output: Any) -> Any:
             if isinstance(value, PurePath | str | bytes) and re.search(pattern, os.fsdecode(value)):
                 text = re.sub(pattern, "/", os.fsdecode(value))
                 value = os.fsencode(text) if isinstance(value, bytes) else type(value)(text)
+            elif arrays.is_numpy(value) and value.dtype.kind in "SU":
+                value = _without(folders, value.tolist())
             elif not (arrays.is_tensor(value) or arrays.is_numpy(value)):
                 return None
             kept.append(value)

@@ -54,6 +54,7 @@ class FirstCall:
             "digest": self._digest,
             "has_output": output is not None,
             "writes": self._answer.writes,
+            "written": self._answer.written,
             "changed": [],
             "changes_its_time": False,
             "is_spoiled": False,
@@ -73,10 +74,12 @@ class FirstCall:
             )
         if changed := [name for name in changed if name not in kept]:
             fresh = self._fresh()
-            found["changed"] = self._inputs_among(changed, fresh, oracle)
-            found["changes_its_time"] = bool(found["changed"]) and (
-                self._moves_on(fresh, found["changed"])
-                or mutation.changes_its_time(self._fresh(), found["changed"])
+            inputs = self._inputs_among(changed, fresh, oracle)
+            moves_on = bool(inputs) and self._moves_on(fresh, inputs)
+            # An object that only fills a cache of its own at the first call is left warm.
+            found["changed"] = inputs = [it for it in inputs if moves_on or is_data(data[it].value)]
+            found["changes_its_time"] = moves_on or (
+                bool(inputs) and mutation.changes_its_time(self._fresh(), inputs)
             )
         self._instances.enter(made)
         shortcuts = Shortcuts(self._instances, made, output, found["changed"])

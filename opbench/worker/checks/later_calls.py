@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from .. import arrays
@@ -11,9 +11,10 @@ from ..calling import call_once
 from ..clocks import time
 from ..holdings import is_constant, reachable
 from ..instances import Instances, Made
+from ..ownership import may_put_back
 from ..protocol import Caution
 from ..restoring import Saved
-from .answers import Answer, answer_of
+from .answers import Answer, answer_of, arrays_of_setup
 from .oracle import Oracle
 from .outputs import repeats, snapshot
 
@@ -33,7 +34,7 @@ class LaterCalls:
 
     def fault(self, digest: int | None, ask_oracle: Callable[[], Oracle], mode: str) -> str | None:
         """`digest` is that of the first output. An output that has it needs no judging."""
-        made, right, ask_oracle = self._made, {digest}, cache(ask_oracle)
+        made, right = self._made, {digest}
         for output in self._outputs():
             if (digest := arrays.digest(output)) is not None and digest in right:
                 continue
@@ -49,6 +50,36 @@ class LaterCalls:
                 break
             else:
                 return f"its first call is right, but a later one is not: {verdict['reason']}"
+        return None
+
+    def side_effect(self, oracle: Oracle) -> Caution | None:
+        """Given the written arrays as they began, each call must write what the first did."""
+        reference = self._instances.fresh(self._made.case, oracle.variant)
+        self._instances.enter(reference)
+        found = arrays_of_setup(reference).items()
+        start = {
+            k: arrays.copy_of(v)
+            for k, v in found
+            if k in oracle.answer.left and arrays.is_plain_array(v)
+        }
+
+        def caution_in_a_call(made: Made) -> Caution | None:
+            self._instances.enter(made)
+            own = {k: v for k, v in arrays_of_setup(made).items() if k in start}
+            for (name, array), may in zip(own.items(), may_put_back([*own.values()]), strict=True):
+                if may and arrays.is_plain_array(array) and array.shape == start[name].shape:
+                    arrays.overwrite(array, start[name])
+            answer = answer_of(self._instances, made).like(oracle.answer.written)
+            return oracle.side_effect(replace(answer, output=None).copied(), oracle.answer)
+
+        # A reference that counts its own steps writes something else each time too.
+        if not start or any(caution_in_a_call(reference) for _ in range(2)):
+            return None
+        deadline = time.monotonic() + _MOST_SECONDS
+        for _ in range(_LEAST_CALLS):
+            self._inputs.restore()
+            if (caution := caution_in_a_call(self._made)) or time.monotonic() > deadline:
+                return caution
         return None
 
     def _outputs(self) -> Iterator[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from ...suite.benchmark import Benchmark
 from ...suite.case import CaseSpec
 from .. import arrays, devices, hygiene
-from ..holdings import data_of, is_constant, reachable
+from ..holdings import data_of, has_parts, is_constant, reachable
 from ..instances import Instances, Made
 from ..live import Live
 from ..ownership import may_put_back
@@ -51,7 +51,9 @@ class Oracle:
             data |= arrays_of_setup(made)
             self._constant = {name for name, value in data.items() if is_constant(value)}
             self._has_inputs = any(map(arrays.is_plain_array, data.values()))
-            self._has_constant_inputs = self._has_inputs and self._constant == data.keys()
+            self._has_constant_inputs = self._has_inputs and all(
+                name in self._constant for name, it in data.items() if not has_parts(it)
+            )
             tolerance = _tolerance_for(list(data.values()))
             answer = answer_of(instances, made)
         written = [data[name] for name in answer.changed if name in data]
@@ -91,7 +93,7 @@ class Oracle:
         return self.instances.call(self.instances.fresh(self.case, self.variant))
 
     def judge_answer(self, instance: Benchmark | None, variant: str, answer: Answer) -> Checked:
-        answer = answer.only(self.answer.left)
+        answer = answer.like(self.answer.written)
         if isinstance(instance, Live):  # A rerun puts its inputs back.
             answer = answer.copied()
         if self.output is None and self._comparable_writes(answer, self.answer):
@@ -155,9 +157,14 @@ class Oracle:
         return not repeats(largest_leaf(output), largest_leaf(self.output))
 
     def _comparable_writes(self, actual: Answer, expected: Answer) -> list[str]:
-        """A variant may have packed an array beforehand, in a way of its own."""
-        common = (name for name in expected.writes if name in actual.left)
-        return [name for name in common if actual.before.get(name) == self.answer.before.get(name)]
+        """Live inputs may hold state that was not put back. Those need only be written at all."""
+        common = [name for name in expected.writes if name in actual.left]
+        if not issubclass(self._class, Live):
+            return common
+        was = self.answer.before
+        return [
+            it for it in common if actual.before.get(it) == was.get(it) or it not in actual.changed
+        ]
 
     def _assert_right(
         self, instance: Any, variant: str, actual: Any, expected: Any, tolerance: Tolerance
@@ -206,11 +213,8 @@ class Oracle:
 
     @cached_property
     def _keys(self) -> list[Any]:
-        """What the trusted variant orders. Where that cannot be watched, it is its only input."""
         made = self.instances.fresh(self.case, self.variant)
-        inputs = [it for it in arrays_of_setup(made).values() if arrays.is_plain_array(it)]
-        only = [it.cpu() if arrays.is_tensor(it) else it for it in inputs if len(inputs) == 1]
-        return ties.keys_ordered_in(lambda: self.instances.call(made)) or only
+        return ties.keys_ordered_in(lambda: self.instances.call(made))
 
     def _made_on(self, instance: Benchmark) -> Made:
         return self.instances.make(instance, self.case, self.variant, "eager")

@@ -11,11 +11,13 @@ from typing import Any
 
 from ..arrays import (
     is_list_of_atoms,
+    is_masked,
     is_numpy,
     is_plain_array,
     is_quantized,
     is_sequence,
     is_tensor,
+    items_of,
     leaves,
     size_of,
 )
@@ -81,6 +83,9 @@ def _inner_pairs(
             raise AssertionError(
                 f"expected {expected}, got {actual} (off by {abs(actual - expected)})"
             )
+    elif is_masked(actual) and is_masked(expected):
+        pairs = zip(items_of(actual), items_of(expected), strict=True)
+        return [(step, ours, theirs) for (step, ours), (_, theirs) in pairs]
     elif _is_numeric(actual) and _is_numeric(expected):
         _assert_close(actual, expected, tolerance, path)
     elif is_sequence(actual) and is_sequence(expected):

@@ -3,28 +3,45 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from .. import arrays
 
-_ORDERING = {"topk", "sort", "argsort", "argmax", "argmin", "max", "min", "kthvalue"}
+_IN_TORCH = {"topk", "sort", "argsort", "argmax", "argmin", "max", "min", "kthvalue"}
+_IN_NUMPY = {"argsort", "argmax", "argmin", "argpartition"}
 
 
 def keys_ordered_in(call: Callable[[], object]) -> list[Any]:
-    """The tensors that the call gives to torch to be ordered."""
+    """The arrays that the call has torch or NumPy order, to get indices."""
     found: list[Any] = []
-    if (torch := sys.modules.get("torch")) is None:
-        return found
 
-    class Watcher(torch.overrides.TorchFunctionMode):  # type: ignore[misc, name-defined]
-        def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if getattr(func, "__name__", "") in _ORDERING and args and arrays.is_tensor(args[0]):
-                found.append(args[0].detach().to("cpu", copy=True))
-            return func(*args, **kwargs or {})
+    def on_event(_: object, event: str, method: Any) -> None:
+        """NumPy's functions all end in a method of the array."""
+        is_ordering = event == "c_call" and method.__name__ in _IN_NUMPY
+        if is_ordering and arrays.is_numpy(keys := method.__self__):
+            found.append(keys.copy())
 
-    with Watcher():
+    with ExitStack() as stack:
+        if "torch" in sys.modules:
+            stack.enter_context(_watching_torch(found))
+        stack.callback(sys.setprofile, sys.getprofile())
+        sys.setprofile(on_event)
         call()
     return found
+
+
+def _watching_torch(found: list[Any]) -> Any:
+    from torch.overrides import TorchFunctionMode
+
+    class Watcher(TorchFunctionMode):
+        def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            name, made = getattr(func, "__name__", ""), func(*args, **kwargs or {})
+            if name in _IN_TORCH and args and (name.startswith("arg") or isinstance(made, tuple)):
+                found.append(args[0].detach().to("cpu", copy=True))
+            return made
+
+    return Watcher()
 
 
 def differ_only_in_ties(actual: Any, expected: Any, keys: Any) -> bool:

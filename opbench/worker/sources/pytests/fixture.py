@@ -12,6 +12,7 @@ from ....suite.benchmark import Benchmark, Timed
 from ....suite.case import given_tolerance
 from ....suite.listed import TEST_CLASS, TEST_VARIANT
 from ...adapting import Checking, class_with_variants
+from ...holdings import Held
 from ...live import Arguments, Live, SharedInputs, variables_of
 
 Function = Callable[..., Any]
@@ -85,7 +86,11 @@ class BenchmarkFixture:
             return self(target, *args, **(kwargs or {}))
         each = _EachRound(target, args, kwargs or {}, setup, teardown)
         try:
-            return self._run(lambda: Timed(each.call, reset=each.reset), SharedInputs([]))
+            return self._run(
+                lambda: Timed(each.call, reset=each.reset),
+                SharedInputs([]),
+                _opbench_arguments=each.arguments,
+            )
         finally:
             each.tear_down()
 
@@ -94,16 +99,19 @@ class BenchmarkFixture:
 
     patch = weave
 
-    def _run(self, make: Callable[[], Timed], shared: SharedInputs) -> Any:
+    def _run(self, make: Callable[[], Timed], shared: SharedInputs, **members: object) -> Any:
         if self._is_used:
             raise RuntimeError("a test can use the benchmark fixture only once")
         self._is_used = True
         _call(make())  # If it raises, the test sees that, as it would under pytest.
         checking, is_checked = _checking_of(self._marker)
+        members = members if is_checked else {}
         makers = {
             TEST_VARIANT: lambda _: make() if is_checked else replace(make(), result=_nothing)
         }
-        benchmark = class_with_variants(TEST_CLASS, Live, makers, checking, _shared=shared)
+        benchmark = class_with_variants(
+            TEST_CLASS, Live, makers, checking, _shared=shared, **members
+        )
         seconds = self._measure(benchmark)
         self.stats = Stats([max(each, 1e-12) for each in seconds])
         return _call(make())
@@ -149,6 +157,9 @@ class _EachRound:
     def call(self) -> Any:
         self._was_called = True
         return self._target(*self._args, **self._kwargs)
+
+    def arguments(self) -> list[Held]:
+        return Arguments(self._target, self._args, self._kwargs).held
 
     def reset(self) -> None:
         self.tear_down()
