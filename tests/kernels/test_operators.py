@@ -137,3 +137,14 @@ def test_empty_and_zero_dimensional(shape):
         actual, expected = (getattr(lib, call[0])(q, *call[1:]) for lib in (kernels, reference))
         assert_same(actual, expected)
     assert kernels.dequantize(q).tolist() == np.full(shape, 3).tolist()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_tables_on_inputs_long_enough_for_avx2_to_guess_their_shape(dtype):
+    values, lowest = np.arange(33_001).astype(dtype), np.iinfo(dtype).min
+    for zero_point in (lowest, lowest + 30, lowest + 128, lowest + 255):
+        for steps in range(-600, 600, 7):
+            assert_agree("add_scalar", Quantized(values, 0.05, zero_point), steps * 0.05)
+        for scale in np.geomspace(1e-4, 30, 40):
+            assert_agree("sigmoid", Quantized(values, scale, zero_point))
+            assert_agree("hardswish", Quantized(values, scale, zero_point), scale, zero_point)

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "simd/simd.h"
+#ifdef OPBENCH_AVX2
+#include "simd/avx2_tables.h"
+#endif
 
 namespace opbench::OPBENCH_TARGET {
 
@@ -14,7 +17,20 @@ inline void map_bytes(const uint8_t* in, uint8_t* out, size_t count, Function fu
   });
 }
 
-inline void look_up(const uint8_t* in, uint8_t* out, size_t count, const uint8_t* entries) {
+[[gnu::flatten]] inline void look_up(const uint8_t* in, uint8_t* out, size_t count,
+                                     const uint8_t* entries) {
+#ifdef OPBENCH_AVX2
+  const auto map_by = [=](auto function) {
+    uint8_t all[256], found[256];
+    for (int at = 0; at < 256; ++at) all[at] = uint8_t(at);
+    map_bytes<U8>(all, found, 256, function);
+    return std::memcmp(found, entries, 256) == 0 && (map_bytes<U8>(in, out, count, function), true);
+  };
+  // The inputs' type is unknown here, so both are tried. Guessing pays only on long inputs.
+  for (int sign = 0; count >= 32768 && sign <= 128; sign += 128) {
+    if (map_by(guess_line(entries, sign)) || map_by(guess_mirrored(entries, sign))) return;
+  }
+#endif
   with_table(entries, [=](auto function) { map_bytes<U8>(in, out, count, function); });
 }
 

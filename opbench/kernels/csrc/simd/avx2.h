@@ -5,6 +5,8 @@
 
 #include "types.h"
 
+#define OPBENCH_AVX2
+
 namespace opbench::avx2 {
 
 using F32 = float __attribute__((vector_size(32)));
