@@ -16,28 +16,47 @@ struct Mul {
   static F32 of(F32 a, F32 b, const BinaryParams&) { return a * b; }
 };
 
+// One of the four parts of a block, less the zero point.
 template <class Byte>
-inline F32 steps_at(const Byte* from, int32_t zero_point) {
-  return to_float(load_bytes(from) - zero_point);
+inline F32 steps_at(const Byte* block, size_t part, int32_t zero_point) {
+#ifdef OPBENCH_AVX2
+  // A byte under the exponent of 2^23 needs no conversion. Part p is word p of each 128-bit lane,
+  // so packing restores the order. The blend puts the exponent in two words that p does not need.
+  constexpr uint8_t kSign = Byte(-1) < 0 ? 128 : 0;
+  const __m256i bytes = __m256i(load<U8>(block) ^ kSign), high = _mm256_set1_epi32(0x4b000000);
+  const __m256i both =
+      part < 2 ? _mm256_blend_epi32(bytes, high, 0xcc) : _mm256_blend_epi32(bytes, high, 0x33);
+  const int32_t first = int32_t(4 * part) + (part < 2 ? 0x0f808000 : 0x03808000);
+  const I32 picks = I32{0, 1, 2, 3, 0, 1, 2, 3} + first;
+  return F32(_mm256_shuffle_epi8(both, __m256i(picks))) - float((1 << 23) + kSign + zero_point);
+#else
+  return to_float(load_bytes(block + part * kLanes) - zero_point);
+#endif
 }
 
-// `right(i)` gives the second operand's steps from position i of the block.
+// `right(part)` gives the second operand's steps.
 template <class Operation, class Byte, class Right>
 inline void combine_block(const Byte* left, Right right, Byte* out, const BinaryParams& params) {
   const I32 zero = splat<I32>(params.out_zero);
   I32 levels[4];
   for (size_t part = 0; part < 4; ++part) {
-    const F32 x = steps_at(left + part * kLanes, params.a_zero);
-    levels[part] = round_tame(Operation::of(x, right(part * kLanes), params) * params.multiplier);
+    const F32 x = steps_at(left, part, params.a_zero);
+    levels[part] = round_tame(Operation::of(x, right(part), params) * params.multiplier);
   }
-  store_bytes(out, to_words(levels) + to_words({zero, zero, zero, zero}));
+  const Words sum = to_words(levels) + to_words({zero, zero, zero, zero});
+#ifdef OPBENCH_AVX2
+  store(out,
+        Byte(-1) < 0 ? _mm256_packs_epi16(sum.ab, sum.cd) : _mm256_packus_epi16(sum.ab, sum.cd));
+#else
+  store_bytes(out, sum);
+#endif
 }
 
 template <class Operation, class Byte>
 void binary_as(const Byte* a, const Byte* b, Byte* out, size_t count, const BinaryParams params) {
   const auto block = [=](const Byte* left, const Byte* right, Byte* to) {
     combine_block<Operation>(
-        left, [=](size_t i) { return steps_at(right + i, params.b_zero); }, to, params);
+        left, [=](size_t part) { return steps_at(right, part, params.b_zero); }, to, params);
   };
   size_t i = 0;
   for (; i + kBlock <= count; i += kBlock) block(a + i, b + i, out + i);
