@@ -386,3 +386,17 @@ def test_a_huge_output_is_reused_only_once_nothing_refers_to_it():
     del zeros
     again = kernels.dequantize_blocks(blocks)
     assert again.data_ptr() == address and (again == corner[0]).all()
+
+
+@pytest.mark.parametrize("format", ["mxfp8", "mxfp4"])
+def test_every_mx_code_and_scale_gives_the_references_bfloat16(format):
+    """Each call has one scale, since a tile skips rounding only if all of its scales allow that."""
+    blocks = kernels.quantize_blocks(torch.ones(16, 32), format)
+    codes = blocks.values.view(torch.uint8).view(-1)
+    codes.copy_(torch.arange(len(codes)) % 256)
+    for scale in range(256):
+        blocks.scales.view(torch.uint8).fill_(scale)
+        expected = bits(reference.dequantize_blocks(blocks, "bfloat16"))
+        for isa in kernels.supported_isas():
+            with kernels.use_isa(isa):
+                assert bits(kernels.dequantize_blocks(blocks, "bfloat16")) == expected, (isa, scale)

@@ -49,6 +49,8 @@ template <class Step>
     for (size_t block = 0; block < blocks; block += 2) step(block * kLanes, block, block + 1);
   } else if (kLanes > 1 && length == kStep) {
     for (size_t block = 0; block < blocks; ++block) step(block * kStep, block, block);
+  } else if (kLanes > 1 && length == 2 * kStep) {  // An inner loop would reload its constants.
+    for (size_t i = 0; i < 2 * blocks; ++i) step(i * kStep, i / 2, i / 2);
   } else {
     for (size_t block = 0, last = length - kStep; block < blocks; ++block, last += length) {
       for (size_t at = block * length; at < last; at += kStep) step(at, block, block);

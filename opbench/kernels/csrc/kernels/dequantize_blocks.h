@@ -40,6 +40,8 @@ template <class Type, bool IsPacked, class Decoder>
                                                  Decoder decoder) {
   F32 total = splat<F32>(0.f);
   for_each_step(length, blocks, [&](size_t at, size_t first, size_t second) {
+    // Stores that miss the cache would hold up the arithmetic behind them.
+    if (kLanes > 1) prefetch(out + at, 2048), prefetch(values + (at >> IsPacked), 1024);
     uint16_t halves[kStep];
     store(halves, decoder.prepared(read_codes<IsPacked>(values, at)));
     const F32 a = decoder.value(halves, zero_points, first) * factors[first];
@@ -49,6 +51,11 @@ template <class Type, bool IsPacked, class Decoder>
   });
   return sum_lanes(size_bits(total) > kInfinityBits ? splat<U32>(1u) : U32{}) != 0;
 }
+
+// A minifloat times a power of two is a bfloat16 already, if that power is 2^-110 or more.
+struct Unrounded : BFloat16 {
+  static void write(Stored* to, F32 a, F32 b) { store_high_halves(to, as<U32>(a), as<U32>(b)); }
+};
 
 template <class Type>
 bool decode_tile_of(const BlockPlan& plan, size_t first, size_t blocks, const float* factors,
@@ -75,15 +82,21 @@ void dequantize_blocks_as(const BlockPlan& plan, Span span) {
   alignas(64) float factors[kTileBlocks] = {};
   for_each_tile(plan, span, kTileBlocks, [&](size_t first, size_t blocks) {
     read_scales(plan, first, blocks, factors);
+    U32 inexact{};
     for (size_t at = 0; at < blocks; at += kLanes) {
       // Rounding to bfloat16 needs the plain NaN.
-      store(factors + at, with_plain_nan(load<F32>(factors + at) * plan.tensor_scale));
+      const I32 bits = bits_of(with_plain_nan(load<F32>(factors + at) * plan.tensor_scale));
+      store(factors + at, bits);
+      inexact |= U32((bits & 0x7fffff) | (bits >> 23 < 127 - 110 ? splat<I32>(1) : I32{}));
     }
+    auto decode = decode_tile_of<Type>;
+    const bool is_exact = plan.format.scaling == Scaling::mx && sum_lanes(inexact) == 0;
+    if constexpr (__is_same(Type, BFloat16)) decode = is_exact ? decode_tile_of<Unrounded> : decode;
     for (size_t row = 0; row < plan.height; ++row) {
       const size_t start = start_of(plan, first, row);
       auto* out = static_cast<typename Type::Stored*>(plan.floats) + start;
       const uint8_t* values = plan.values + (start >> plan.is_packed);
-      if (decode_tile_of<Type>(plan, first, blocks, factors, values, out))
+      if (decode(plan, first, blocks, factors, values, out))
         make_nans_plain<Type>(out, blocks * plan.length);
     }
   });
