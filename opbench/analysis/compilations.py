@@ -48,10 +48,13 @@ class Differences(NamedTuple):
                 metric="eager_fallbacks", unit="count", before=0, after=1, verdict="slower"
             )
 
-    def remarks(self, *seconds: float | None) -> list[Remark]:
+    def remarks(self) -> list[Remark]:
         counts = {it: [self.base.count_of(it), self.head.count_of(it)] for it in COMPILE_COUNTS}
         causes = (remark("compile_cause", text=it.text.rstrip(".")) for it in self.causes())
-        return [remark("compiled", **counts, seconds=list(seconds)), *causes]
+        return [
+            remark("compiled", **counts, seconds=[self.base.seconds, self.head.seconds]),
+            *causes,
+        ]
 
     def causes(self) -> list[Cause]:
         texts = [f"Head has a new {it}." for it in _described(self.breaks, self.recompiles)]

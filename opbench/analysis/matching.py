@@ -137,7 +137,7 @@ def _remarks(before: Result | None, after: Result | None) -> Iterator[Remark]:
     if (before.check, after.check) == ("passed", "unchecked") and not after.imported:
         yield remark("no_longer_checked")
     if compiled := compilation_differences(before.compilation, after.compilation):
-        yield from compiled.remarks(before.compile_seconds, after.compile_seconds)
+        yield from compiled.remarks()
     for text, kind in {it.text: it.kind for it in before.warnings + after.warnings}.items():
         yield remark("unstable" if kind == "unstable" else "text", text=text)
     yield from (remark("text", text=text) for text in after.left_out)

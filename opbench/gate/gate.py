@@ -199,7 +199,7 @@ class Gate:
             and is_alive
             and (found := compilation_differences(base.compilation, head.compilation))
         ):
-            said = reasons.worded(found.remarks(found.base.seconds, found.head.seconds))
+            said = reasons.worded(found.remarks())
             self._listener.note(f"{head.case.name} [{head.variant}]: {said}")
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:

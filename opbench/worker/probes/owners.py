@@ -12,12 +12,13 @@ from typing import Any
 from ...suite.benchmark import Timed
 from .. import arrays
 from ..calling import call_repeatedly
+from ..clocks import time
 from ..footprint import FEW_CALLS
 from ..paths import OWN_FOLDER, Line, is_users, place_of, tally_of, users_line
 from ..protocol import MemoryLines
 
 _FRAMES = 16  # tracemalloc notes this many for each block, which is most of its cost.
-_CALLS_FOR_GROWTH = 16
+_CALLS_FOR_GROWTH, _SECONDS_FOR_GROWTH, _LEAST_KEPT = 16, 2, 32 * 1024
 
 Amounts = Counter[Line | None]
 
@@ -45,8 +46,11 @@ class Owners:
     def lines_of(self, timed: Timed) -> MemoryLines:
         call_repeatedly(timed, FEW_CALLS)
         held = self._alive()
-        call_repeatedly(timed, _CALLS_FOR_GROWTH)
-        kept = self._alive() - held
+        kept, deadline = Amounts(), time.monotonic() + _SECONDS_FOR_GROWTH
+        # A leak may strike only now and then.
+        while max(kept.values(), default=0) < _LEAST_KEPT and time.monotonic() < deadline:
+            call_repeatedly(timed, _CALLS_FOR_GROWTH)
+            kept = self._alive() - held
         self._storages, self._most, self._in_python = {}, Amounts(), Amounts()
         call_repeatedly(timed, 1)
         found = {"held_memory": held, "memory_growth": kept, "peak_memory": self._most}
