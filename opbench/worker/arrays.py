@@ -20,6 +20,7 @@ from typing import Any
 ATOMS = (bool, int, float, complex, str, bytes, type(None))
 PLAIN_DICTS = (dict, OrderedDict, defaultdict)
 
+_ATOM_TYPES = frozenset(ATOMS)
 _IMMUTABLE = (*ATOMS, type, types.ModuleType, enum.Enum, PurePath, range, slice, frozenset)
 _LIBRARY_CONSTANTS = {
     "torch": ("dtype", "device", "layout", "memory_format", "Size"),
@@ -152,7 +153,9 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
     stack = [("", value)]
     while stack:
         where, value = stack.pop()
-        if id(value) in seen:
+        if type(value) in _ATOM_TYPES:
+            yield where, value
+        elif id(value) in seen:
             yield where, seen[id(value)][0]
         elif items := items_of(value):
             seen[id(value)] = where, value
@@ -161,26 +164,51 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
             yield where, value
 
 
+def objects_in(value: Any) -> Iterator[Any]:
+    """The leaves that are no atoms, each once. Without paths, a large tree takes far less time."""
+    seen: dict[int, Any] = {}
+    stack = [value]
+    while stack:
+        value = stack.pop()
+        kind: Any = type(value)
+        if kind in _ATOM_TYPES or id(value) in seen:
+            continue
+        seen[id(value)] = value
+        if fields := _fields_of_record(kind):
+            stack += [getattr(value, name, None) for name in reversed(fields)]
+        elif kind is list or kind is tuple:
+            stack += reversed(value)
+        elif items := items_of(value):
+            stack += [item for _, item in reversed(items)]
+        else:
+            yield value
+
+
 def items_of(value: Any) -> list[tuple[str, Any]]:
     """What a container or a dataclass holds, each with its step of a path."""
     if isinstance(value, ATOMS):
         return []
+    kind: Any = type(value)
+    if fields := _fields_of_record(kind):
+        return [(f".{name}", getattr(value, name, None)) for name in fields]
     if is_sequence(value) and not is_list_of_atoms(value):
         return [(f"[{index}]", item) for index, item in enumerate(value)]
     if is_masked(value):
         return [(".mask", sys.modules["numpy.ma"].getmaskarray(value)), (".data", value.filled(0))]
     if isinstance(value, Mapping):
         return [(f"[{key!r}]", item) for key, item in value.items()]
-    return [(f".{name}", getattr(value, name, None)) for name in _stored_fields(value) or ()]
+    return []
 
 
 def is_plain_dataclass(value: Any) -> bool:
-    return _stored_fields(value) is not None
-
-
-def _stored_fields(value: Any) -> list[str] | None:
     kind: Any = type(value)
-    return _fields_of_class(kind)
+    return _fields_of_class(kind) is not None
+
+
+@cache
+def _fields_of_record(kind: Any) -> list[str] | None:
+    """A dataclass that is a container too, as a model's output may be, counts as the container."""
+    return None if issubclass(kind, Sequence | Mapping) else _fields_of_class(kind)
 
 
 @cache
@@ -203,10 +231,13 @@ def digest(value: Any) -> int | None:
     """A checksum that is the same in every process, or None if it cannot see the whole value."""
     total = 0
     for where, leaf in leaves(value):
+        # A sum does not follow the order of a dict's keys. Squares keep swapped values apart.
+        if type(leaf) in _ATOM_TYPES:
+            total += zlib.crc32(marshal.dumps((where, leaf), 2)) ** 2
+            continue
         if (data := _bytes_of(leaf)) is None:
             return None
         facts = (str(leaf.dtype), tuple(leaf.shape)) if is_tensor(leaf) or is_numpy(leaf) else ()
-        # A sum does not follow the order of a dict's keys. Squares keep swapped values apart.
         total += zlib.crc32(data, zlib.crc32(ascii((where, facts)).encode())) ** 2
     return total
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..suite.benchmark import Timed
-from .arrays import leaves
+from .arrays import objects_in
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def output_of(timed: Timed, returned: object) -> object:
 
 
 def refuse_lazy(returned: object) -> None:
-    for value in {type(leaf): leaf for _, leaf in leaves(returned)}.values():
+    for value in {type(leaf): leaf for leaf in objects_in(returned)}.values():
         if _is_lazy(value):
             if isinstance(value, Coroutine):
                 value.close()  # Otherwise Python warns that it was never awaited.

@@ -168,7 +168,7 @@ class Instances:
 def _devices_of(made: Made, output: object) -> list[str]:
     if made.variant is None or "torch" not in sys.modules:
         return []
-    values = [*(it.value for it in made.data().values()), *(it for _, it in arrays.leaves(output))]
+    values = [*(it.value for it in made.data().values()), *arrays.objects_in(output)]
     return devices.in_use(made.case["accelerators"], made.case["is_on_cpu"], values)
 
 

@@ -128,7 +128,13 @@ def _module_files() -> Iterator[tuple[str, str]]:
             yield name, _real_path(file)
 
 
-_real_path = functools.cache(os.path.realpath)
+@functools.cache
+def _real_path(path: str) -> str:
+    """The thousands of modules lie in few folders, and each of those is resolved once."""
+    folder, name = os.path.split(path)
+    if name in ("", ".", "..") or os.path.islink(path):
+        return os.path.realpath(path)
+    return os.path.join(_real_path(folder), name)
 
 
 def installed_modules() -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from opbench.kernels import Quantized
-from opbench.worker.arrays import digest, leaves
+from opbench.worker.arrays import digest, leaves, objects_in
 from opbench.worker.checks.outputs import Incomparable, assert_matches, snapshot
 from opbench.worker.checks.tolerance import Tolerance
 
@@ -116,3 +116,4 @@ def test_a_walk_over_an_output_reads_no_computed_field():
     computed = Computed()
     assert [leaf for _, leaf in leaves([Stored(2)])] == [2]
     assert next(leaves([computed]))[1] is computed
+    assert list(objects_in([Stored(computed), {"again": (computed, 2)}])) == [computed]

@@ -84,7 +84,7 @@ def arrays_of_setup(made: Made) -> dict[str, Any]:
 
 
 def arrays_in_output(output: Any) -> list[Any]:
-    return [leaf for _, leaf in arrays.leaves(output) if arrays.is_plain_array(leaf)]
+    return [leaf for leaf in arrays.objects_in(output) if arrays.is_plain_array(leaf)]
 
 
 def largest_leaf(output: Any) -> Any:

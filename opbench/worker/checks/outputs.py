@@ -18,7 +18,7 @@ from ..arrays import (
     is_sequence,
     is_tensor,
     items_of,
-    leaves,
+    objects_in,
     size_of,
 )
 from .tolerance import Tolerance
@@ -35,7 +35,7 @@ class Incomparable(Exception):
 def snapshot(output: Any) -> Any:
     """A copy that later calls cannot change."""
     # deepcopy refuses a tensor that has a gradient function, and copies all of a view's base.
-    copies = {id(it): it.detach().clone() for _, it in leaves(output) if is_tensor(it)}
+    copies = {id(it): it.detach().clone() for it in objects_in(output) if is_tensor(it)}
     try:
         return copy.deepcopy(output, copies)
     except Exception:  # What refuses to be copied can still be compared.
