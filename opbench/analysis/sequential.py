@@ -18,11 +18,13 @@ from .paired import ONE_SIDED_TAIL, Estimate, ProcessPair, Spreads, estimates, u
 PAIRS_PER_PASS = 3
 CONFIRMING_PASSES = 12
 LEAST_BUDGET = 75.0
+_PASSES_BEFORE_GIVING_UP = 3
 EFFORT_FOR_RARE_CALLS = 3  # A case that hints at rare slow calls is sampled this much longer.
 # This is the chance that unchanged code fails the gate, over all shards, cases and passes.
 FALSE_ALARM_RATE = 2e-4
 # A gate that has failed cannot fail again, so naming its other slow cases may take this chance.
 _MISNAMING_RATE = 0.02
+_CLEAR_TAIL = 0.005  # A case that is beyond the threshold but for this chance is far beyond it.
 
 # Means are noisier, so they hold a case up only while this much beyond the threshold is possible.
 _MEAN_MARGIN = 0.05
@@ -59,10 +61,13 @@ class _Standing:
         return len(self.pairs) // PAIRS_PER_PASS - 1
 
     @property
+    def allowed(self) -> float:
+        return math.log1p(self.threshold + (_MEAN_MARGIN if self.is_by_mean else 0))
+
+    @property
     def excess(self) -> float:
         """How far the estimate lies beyond what would fail the gate. Above 0, it is a suspect."""
-        margin = _MEAN_MARGIN if self.is_by_mean else 0
-        return self.estimate.value - math.log1p(self.threshold + margin)
+        return self.estimate.value - self.allowed
 
     @property
     def hints_at_rare_calls(self) -> bool:
@@ -146,6 +151,11 @@ class StoppingRule(Generic[Key]):
     def looks_slower(self, key: Key) -> bool:
         return self._cases[key].excess > 0
 
+    def looks_far_slower(self, key: Key) -> bool:
+        """So far that its next pass need not be a long one."""
+        case = self._cases[key]
+        return not case.is_by_mean and case.estimate.least(_CLEAR_TAIL) > case.allowed
+
     def hints_at_rare_calls(self, key: Key) -> bool:
         return self._cases[key].hints_at_rare_calls
 
@@ -189,8 +199,20 @@ class StoppingRule(Generic[Key]):
             return False
         if case.harmless and case.estimate.most() <= case.harmless:
             return not case.confirming_passes
+        if self._given_budget is None and self._is_hopeless(case):
+            return False
         is_paid_for = self._given_budget is not None and case.excess > 0
         return is_paid_for or case.confirming_passes < CONFIRMING_PASSES
+
+    def _is_hopeless(self, case: _Standing) -> bool:
+        """All the passes would hardly clear it, and could not convict it of the most it may be."""
+        if case.confirming_passes < _PASSES_BEFORE_GIVING_UP or case.excess > 0:
+            return False
+        pairs = PAIRS_PER_PASS * (CONFIRMING_PASSES + 1)
+        error = case.estimate.error * math.sqrt(len(case.pairs) / pairs)
+        at_last = Estimate(case.estimate.most(), error, pairs)
+        is_convicted = at_last.least(false_alarm_tail(self._suite, CONFIRMING_PASSES)) > 0
+        return error > case.allowed / 2 and not is_convicted
 
     def _judge(self, case: _Standing, usual: Spreads, rate: float) -> None:
         typical, mean = estimates(case.pairs, usual)

@@ -145,3 +145,10 @@ def test_a_case_that_cannot_fail_the_gate_gets_one_confirming_pass():
     borderline = (1.0, 1.1, 1.05)
     assert len(gate([cycling(*borderline)]).passes) > 2
     assert len(gate([cycling(*borderline)], harmless={0: 2}).passes) == 2
+
+
+def test_a_case_too_noisy_for_any_verdict_is_given_up():
+    found = gate([cycling(0.75, 1.0, 1.3)])
+    assert (found.verdicts, len(found.passes)) == (["inconclusive"], 4)
+    assert not found.evidence[0].is_probably_slower
+    assert len(gate([cycling(0.75, 1.0, 1.3)], budget=600).passes) == 13
