@@ -1,6 +1,7 @@
 """`opbench gate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from .compare import deliver
 from .console import tell
 
 if TYPE_CHECKING:
-    from ..gate.run_gate import GateOptions
+    from ..gate.run_gate import GateFiles, GateOptions
     from ..report.comparison import Comparison
 
 
@@ -87,12 +88,22 @@ def gate_and_print(
     for path in filter(None, [*reports, repro and repro / "script.py"]):
         writable_target(path)
     files = GateFiles(output, reports, repro)
-    with ConsoleListener() as listener:
+    with delivering_if_interrupted(files, format_name), ConsoleListener() as listener:
         comparison = run_gate(parsed, files, listener)
     deliver(comparison, format_name)
     for unsaved in files.errors:
         raise unsaved
     return comparison
+
+
+@contextmanager
+def delivering_if_interrupted(files: "GateFiles", format_name: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if files.reached and files.reached.rows:
+            deliver(files.reached, format_name)
+        raise
 
 
 def parse_gate_options(

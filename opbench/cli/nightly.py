@@ -12,7 +12,7 @@ from ..thresholds import GATE_THRESHOLD, parse_threshold
 from . import op_bench_options, options
 from .compare import deliver
 from .console import tell
-from .gate import parse_gate_options
+from .gate import delivering_if_interrupted, parse_gate_options
 
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
@@ -83,7 +83,7 @@ def nightly_command(
     try:
         if require_baseline:
             history.require_baseline()
-        with ConsoleListener() as listener:
+        with delivering_if_interrupted(files, format_name), ConsoleListener() as listener:
             comparison = history.run_night(commit, parsed, scope, files, listener)
     except InputError as error:
         history.summarize(f"### The gate could not run\n\n````\n{error}\n````\n")

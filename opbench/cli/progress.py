@@ -1,6 +1,7 @@
 """Warnings on standard error, with a progress bar on a terminal or a line now and then."""
 
 import sys
+import threading
 import time
 from typing import Self
 
@@ -18,6 +19,8 @@ class ConsoleListener(Listener):
         self._bar = None
         self._stage, self._total, self._done, self._drawn = "starting", 0, 0, 0.0
         self._started = self._told = time.monotonic()
+        self._activity, self._partly_done = "", 0.0
+        self._is_over = threading.Event()
         if sys.stderr.isatty():
             from rich import progress
             from rich.console import Console
@@ -36,10 +39,13 @@ class ConsoleListener(Listener):
             self._task = self._bar.add_task("starting", total=None)
 
     def __enter__(self) -> Self:
+        if not self._bar:
+            threading.Thread(target=self._keep_telling, daemon=True).start()
         self._draw()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._is_over.set()
         self._hide()
 
     def warn(self, message: str) -> None:
@@ -51,31 +57,40 @@ class ConsoleListener(Listener):
 
     def begin(self, stage: str, results: int) -> None:
         self._stage, self._total, self._done = stage, results, 0
+        self._activity, self._partly_done = "", 0
         if self._bar:
             self._bar.update(self._task, description=stage, total=results, completed=0)
 
-    def working_on(self, case_name: str) -> None:
-        self._tell_now_and_then(self._done)
+    def working_on(self, subject: str, action: str = "setting up") -> None:
+        self._activity = f"{action} {subject:.40}"
         if self._bar:
-            self._bar.update(self._task, description=f"setting up {case_name:.40}")
+            self._bar.update(self._task, description=self._activity)
             self._draw()
 
     def advance(self, results: float) -> None:
-        self._tell_now_and_then(self._done + results)
+        self._activity, self._partly_done = "", results
+        self._tell_now_and_then()
         if self._bar:
             self._bar.update(self._task, description=self._stage, completed=self._done + results)
             self._draw()
 
     def finish_group(self, results: int) -> None:
-        self._done += results
+        self._done, self._partly_done = self._done + results, 0
         self._hide()
 
-    def _tell_now_and_then(self, done: float) -> None:
+    def _keep_telling(self) -> None:
+        """A build or a compilation can last minutes without a call to the listener."""
+        while not self._is_over.wait(_LINE_SECONDS / 10):
+            self._tell_now_and_then()
+
+    def _tell_now_and_then(self) -> None:
         """A log that stays silent for minutes looks like a hang."""
-        if not self._bar and self._total and time.monotonic() - self._told >= _LINE_SECONDS:
+        if not self._bar and time.monotonic() - self._told >= _LINE_SECONDS:
             self._told = time.monotonic()
-            elapsed = self._told - self._started
-            tell(f"{self._stage}: {int(done):,} of {self._total:,} done, after {elapsed:,.0f} s")
+            done = f"{int(self._done + self._partly_done):,} of {self._total:,} done"
+            elapsed = f"after {self._told - self._started:,.0f} s"
+            facts = [self._activity, done if self._total else "", elapsed]
+            tell(f"{self._stage}: {', '.join(filter(None, facts))}")
 
     def _draw(self) -> None:
         if self._bar and time.monotonic() - self._drawn >= _REDRAW_SECONDS:

@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
+from ..janitor import scratch_folder
 
 _MANIFEST = ".opbench-manifest.json"
 _ENTRIES_KEPT = 16
@@ -30,7 +30,7 @@ def cached(kind: str, key: str, make: Callable[[Path], None]) -> Path:
         if not _is_intact(entry):
             entry.parent.mkdir(parents=True, exist_ok=True)
             _prune(entry.parent)
-            with tempfile.TemporaryDirectory(dir=entry.parent, prefix="making-") as scratch:
+            with scratch_folder("making-", entry.parent) as scratch:
                 made = Path(scratch, "entry")
                 made.mkdir()
                 make(made)

@@ -14,6 +14,7 @@ from ..analysis.sequential import PAIRS_PER_PASS, StoppingRule
 from ..analysis.why.across_rows import join_findings, note_changed_counts, with_a_fixed_cost
 from ..formats.views import reasons, verdicts
 from ..measure.environment import add_provenance
+from ..measure.forks import ForkServers
 from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.process import Failure
@@ -42,16 +43,21 @@ SCREENING = Schedule(
     rounds=16, seconds_per_series=0.35, fewest_samples=4, shortest_group=0.5, share_for_set_ups=0.25
 )
 CLEARING = replace(SCREENING, fewest_samples=6, share_for_set_ups=0.7)
-# While a case looks slower, a few cases get many rounds: starting the processes costs the same.
+# While a case looks a little slower, a few cases get many rounds.
 CONVICTING = replace(CLEARING, shortest_group=3)
 
 
 class Gate:
     def __init__(
-        self, sides: list[Side], settings: Settings, policy: Policy, listener: Listener
+        self,
+        sides: list[Side],
+        settings: Settings,
+        policy: Policy,
+        listener: Listener,
+        forks: ForkServers,
     ) -> None:
         self._sides, self._settings, self._policy = sides, settings, policy
-        self._listener = listener
+        self._listener, self._forks = listener, forks
         self._headers = [Report(complete=False) for _ in sides]
         self._import_failures: list[list[Result]] = [[] for _ in sides]
         self._screened: list[Trial] = []
@@ -85,7 +91,11 @@ class Gate:
                 self._rule.drop(trial)
         self._excuse_minor_calls()
         while trials := self._rule.next_pass():
-            schedule = CONVICTING if any(map(self._rule.looks_slower, trials)) else CLEARING
+            self._forks.learn(self._modules)
+            suspects = list(filter(self._rule.looks_slower, trials))
+            if suspects and not self._forks.are_shared:
+                self._forks.close()  # One side's unlucky layout must not be the evidence twice.
+            schedule = CLEARING if all(map(self._rule.looks_far_slower, suspects)) else CONVICTING
             with self._fresh_crews() as crews:
                 self._take_pass(crews, trials, schedule, time.monotonic())
         if self._rule.is_out_of_time:
@@ -118,7 +128,9 @@ class Gate:
             for row in with_a_fixed_cost(rows)[1:]:  # The first stands for them all.
                 ratios.pop(trials[row.identity], None)
             minor = {trials[row.identity] for row in rows if row.is_minor} & ratios.keys()
-            Prober(codebases, environments, self._settings).explain(ratios, minor, self._listener)
+            Prober(codebases, environments, self._settings, self._forks).explain(
+                ratios, minor, self._listener
+            )
 
     def reports(self) -> list[Report]:
         """Base's and head's, as far as they have got."""
@@ -174,7 +186,7 @@ class Gate:
                 self._rule.excuse(trial, self._harmless[identity])
 
     def _fresh_crews(self, size: int = PAIRS_PER_PASS) -> AbstractContextManager[list[Crew]]:
-        return crews_for([side.codebase for side in self._sides], self._settings, size)
+        return crews_for([side.codebase for side in self._sides], self._settings, size, self._forks)
 
     def _judge_memory(self, threshold: float) -> None:
         trials = [trial for trial in self._screened if trial.is_timed_on_both_sides]
@@ -187,6 +199,7 @@ class Gate:
     def _time_compilation(self, trial: Trial, crews: list[Crew]) -> None:
         threshold = self._policy.compile_threshold
         if threshold is not None and all(job.compilation for job in trial.jobs):
+            self._listener.working_on(trial.jobs[1].case.name, "timing the compilation of")
             trial.judgements.append(time_compilation(trial.jobs, crews, threshold))
 
     def _tell_counts(self, slot: Slot) -> None:
@@ -201,6 +214,15 @@ class Gate:
         ):
             said = reasons.worded(found.remarks())
             self._listener.note(f"{head.case.name} [{head.variant}]: {said}")
+
+    def _tell_first_look(self, trial: Trial) -> None:
+        """A whole model is measured first, and its calls take far longer."""
+        if (case := trial.jobs[1].case).recorded and case.recorded.is_whole_model:
+            alone: StoppingRule[Trial] = StoppingRule()
+            alone.record(trial, trial.threshold, trial.new_pairs(), 0)
+            alone.end_pass(0)
+            if row := trial.row(alone.evidence(trial)):
+                self._listener.note(verdicts.first_look(row))
 
     def _plan(self, crews: list[Crew], selection: Selection) -> list[Trial]:
         plans, slots = plan_sides(self._sides, crews, selection, self._listener)
@@ -241,6 +263,8 @@ class Gate:
                 if trial.is_timed_on_both_sides:
                     seconds = sum(job.seconds for job in trial.jobs)
                     self._rule.record(trial, trial.threshold, trial.new_pairs(), seconds)
+                    if is_screening and len(trials) > 1:
+                        self._tell_first_look(trial)
                 else:
                     self._rule.drop(trial)
         finally:

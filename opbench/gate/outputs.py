@@ -1,12 +1,12 @@
 """Compares head's answer with base's, with or without a reference variant."""
 
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..janitor import scratch_folder
 from ..measure.codebase import Codebase
 from ..measure.discovery import load_together
 from ..measure.jobs import Job
@@ -113,8 +113,8 @@ class OutputJudge:
 
 @contextmanager
 def output_judge(codebases: list[Codebase], settings: Settings) -> Iterator[OutputJudge]:
-    with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
-        yield OutputJudge(codebases, settings, Path(folder))
+    with scratch_folder() as folder:
+        yield OutputJudge(codebases, settings, folder)
 
 
 def notes_on(outputs: list[Checked]) -> list[str]:

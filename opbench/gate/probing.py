@@ -12,6 +12,7 @@ from ..analysis.why.causes import causes_of, needs_more_calls, unknown
 from ..analysis.why.sides import Observed
 from ..measure import pytests
 from ..measure.codebase import Codebase
+from ..measure.forks import ForkServers
 from ..measure.jobs import Job
 from ..measure.listener import Listener
 from ..measure.machine import measuring_cpus
@@ -69,8 +70,9 @@ class Prober:
         codebases: Sequence[Codebase],
         environments: Sequence[Environment],
         settings: Settings,
+        forks: ForkServers | None = None,
     ) -> None:
-        self._workers = [_HurriedWorker(codebase, settings) for codebase in codebases]
+        self._workers = [_HurriedWorker(codebase, settings, forks=forks) for codebase in codebases]
         self._environments = environments
         self._deadline = time.monotonic() + SECONDS
         self._cpus = measuring_cpus()

@@ -1,8 +1,8 @@
 """A whole gate: from the names of two sides to a comparison and its files."""
 
 import shlex
-import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from ..atomic import write_text
 from ..errors import InputError
 from ..formats.views.grid import counted
 from ..formats.writers import render
+from ..janitor import scratch_folder
+from ..measure.forks import ForkServers
 from ..measure.listener import Listener
 from ..measure.options import as_request
 from ..measure.settings import Settings
@@ -49,6 +51,7 @@ class GateFiles:
     reports: Sequence[Path | None] = ()  # Base's comes first.
     repro: Path | None = None  # It is the folder for the scripts of slower cases.
     errors: list[InputError] = field(default_factory=list)
+    reached: Comparison | None = None  # The verdicts, even of a gate that was interrupted.
 
     def save(self, path: Path | None, subject: Report | Comparison) -> bool:
         try:
@@ -71,19 +74,21 @@ def run_gate(
     base = head if options.base is None else parse_side(options.base, "--base")
     specs = [base.given(options.base_env), head.given(options.head_env)]
     sides = prepare_sides(specs, options.selection, options.policy.no_build, listener)
+    stack = ExitStack()
     # Neither side may warm the other's cache of compiled code, or find the user's.
-    caches = tempfile.TemporaryDirectory(prefix="opbench-", ignore_cleanup_errors=True)
+    caches = stack.enter_context(scratch_folder())
     sides = [
-        replace(side, codebase=replace(side.codebase, compile_cache=f"{caches.name}/{index}"))
+        replace(side, codebase=replace(side.codebase, compile_cache=str(caches / str(index))))
         for index, side in enumerate(sides)
     ]
-    gate = Gate(sides, options.settings, options.policy, listener)
+    forks = stack.enter_context(closing(ForkServers([side.codebase for side in sides])))
+    gate = Gate(sides, options.settings, options.policy, listener, forks)
     try:
         gate.measure(options.selection, is_wanted)
         gate.explain()
     finally:
-        caches.cleanup()
-        comparison = gate.comparison(reports := gate.reports())
+        stack.close()
+        files.reached = comparison = gate.comparison(reports := gate.reports())
         for row in comparison.rows:
             row.command = _command_to_settle(options, row) if row.doubt == "slower" else None
         if files.repro:

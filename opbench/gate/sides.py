@@ -104,6 +104,7 @@ def _codebase(spec: Spec, root: Path, cwd: Path, no_build: bool, listener: Liste
     folders = [cwd, *([project / "src", project] if project else []), root / "src", root]
     if project and not no_build:
         commit = spec.target if spec.kind == "git" else None
+        listener.working_on(spec.label, "building")
         try:
             built = build(root, project, commit, lambda: listener.note(f"building {spec.label}"))
         except InputError as error:

@@ -15,8 +15,8 @@ class Listener:
     def begin(self, stage: str, results: int) -> None:
         """A stage starts that will measure this many results."""
 
-    def working_on(self, case_name: str) -> None:
-        """A case is being set up."""
+    def working_on(self, subject: str, action: str = "setting up") -> None:
+        """Something starts that takes no samples, and may take long."""
 
     def advance(self, results: float) -> None:
         """This much of the current group is done."""

@@ -1,13 +1,16 @@
 """Makes cases of each file.py:function among the paths: the whole model, and its calls."""
 
+import atexit
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from ..errors import InputError
+from ..janitor import scratch_folder
 from ..suite.catalogue import Catalogue, Listing
 from ..suite.recorded import CALLS_FILE
 from ..suite.recorded.cases import calls_listing, model_listing, on_the_values_of
@@ -51,7 +54,7 @@ def _add_model(sides: list[tuple[Place, ModelPath]], listener: Listener) -> list
     recorded: list[tuple[Place, ModelPath, Listing | None]] = []
     lacking: list[tuple[Place, ModelPath, str]] = []
     for place, model in sides:
-        listener.working_on(f"recording {model.name}")
+        listener.working_on(model.name, "recording")
         try:
             recorded.append((place, model, _calls(place.worker, model, place.selection)))
         except Failure as failure:
@@ -93,7 +96,7 @@ def _calls(worker: Worker, model: ModelPath, selection: Selection) -> Listing | 
     """None stands for a model that compiles."""
     from ..suite.recorded.reading import open_suite  # Its checks take a while to import.
 
-    file = Path(tempfile.mkdtemp(dir=_scratch().name), CALLS_FILE)
+    file = Path(tempfile.mkdtemp(dir=_scratch()), CALLS_FILE)
     recording, is_compiled = record_in(worker, model, selection.backward, file)
     if is_compiled:
         return None
@@ -115,6 +118,8 @@ def _calls_recorded_here(place: Place, model: ModelPath) -> Listing | None:
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
+def _scratch() -> Path:
     """It is removed when the program ends, since workers read from it until then."""
-    return tempfile.TemporaryDirectory(prefix="opbench-")
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(scratch_folder())

@@ -39,6 +39,7 @@ class Plan:
 
 
 def make_plans(finders: Sequence[Finder], selection: Selection, listener: Listener) -> list[Plan]:
+    listener.working_on("the benchmarks", "importing")
     catalogues = [
         discover(crew[0], own, crew[1:]) if own else Catalogue() for crew, own, _ in finders
     ]

@@ -14,11 +14,13 @@ from typing import Any
 import psutil
 
 from ..errors import InputError
+from ..janitor import janitor
 from ..report.model import Status
 from ..suite.catalogue import Source
 from ..worker import protocol
 from ..worker.protocol import ALLOCATOR_DEFAULTS, Answer
 from .codebase import CONTROLLER, Codebase
+from .forks import Fork, ForkServers, Server
 from .machine import sweep_bytes
 from .memory_limits import allowed_bytes, bytes_with_children
 from .settings import Settings
@@ -55,12 +57,19 @@ class Worker:
     """Starts on first use, and again after a crash. Between requests it is kept stopped, so that
     threads which spin after a call cannot disturb another worker's sample."""
 
-    def __init__(self, codebase: Codebase, settings: Settings, hash_seed: int = 1) -> None:
+    def __init__(
+        self,
+        codebase: Codebase,
+        settings: Settings,
+        hash_seed: int = 1,
+        forks: ForkServers | None = None,
+    ) -> None:
         self.codebase, self.settings = codebase, settings
-        self._defaults = ALLOCATOR_DEFAULTS | {"PYTHONHASHSEED": str(hash_seed)}
+        self._hash_seed, self._forks = hash_seed, forks
+        self._repeatable: list[protocol.Request[Any]] = []  # What a successor would be asked.
         self._max_memory = allowed_bytes(settings.max_memory and settings.max_memory * MIB)
         self._next_weighing = 0.0
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | Fork | None = None
         self._output = b""
         # What the current process has been given; lost with it.
         self.sources: set[Source] = set()
@@ -77,6 +86,8 @@ class Worker:
     def send(self, request: protocol.Request[Any]) -> None:
         if self._process is None:
             self._start()
+        if isinstance(self._process, Fork) and isinstance(request, protocol.REPEATABLE):
+            self._repeatable.append(request)
         self._signal(signal.SIGCONT)
         with suppress(BrokenPipeError):  # `receive` finds out why.
             message = memoryview(protocol.encode_request(request))
@@ -92,6 +103,8 @@ class Worker:
             if isinstance(error, ValueError):
                 raise Failure("error", f"the worker sent a garbled reply: {error}") from None
             raise
+        if "restart" in reply:
+            return self._restart(reply["restart"], grace)
         self._signal(signal.SIGSTOP)
         if reply.get("is_fatal"):
             self.stop()
@@ -152,14 +165,44 @@ class Worker:
     def stop(self) -> None:
         if self._process is None:
             return
-        self._signal(signal.SIGKILL)
-        process, self._process = self._process, None
-        process.kill()  # in case a benchmark left the process group
-        process.wait()
-        for descriptor in (self._requests, self._replies, self._prints):
-            os.close(descriptor)
+        self._end_process()
         self.sources, self.jobs, self.prepared = set(), set(), set()
         self.expected, self.test = None, None
+
+    def start_server(self) -> None:
+        """Servers that are started ahead of their forks import torch side by side."""
+        if self._forks and self._forks.is_usable:
+            self._server_in(self._forks)
+
+    def _server_in(self, forks: ForkServers) -> Server:
+        def launch(channel: int) -> subprocess.Popen[bytes]:
+            return self._launch(channel, channel, subprocess.DEVNULL, serves_forks=True)
+
+        return forks.server(self.codebase, self.settings.threads, self._hash_seed, launch)
+
+    def _restart(self, wish: protocol.Restart, grace: float) -> Any:
+        assert self._forks
+        self._forks.heed(wish)
+        requests = self._repeatable
+        self._end_process()
+        self._output = b""
+        for request in requests[:-1]:
+            try:
+                self.ask(request, IMPORT_GRACE)
+            except Failure:  # It is passed on only if it cost the process, as it did not before.
+                if not self.is_running:
+                    raise
+        return self.ask(requests[-1], max(grace, IMPORT_GRACE))
+
+    def _end_process(self) -> None:
+        assert self._process
+        self._signal(signal.SIGKILL)
+        process, self._process, self._repeatable = self._process, None, []
+        process.kill()  # in case a benchmark left the process group
+        process.wait()
+        janitor.forget(process.pid)
+        for descriptor in (self._requests, self._replies, self._prints):
+            os.close(descriptor)
 
     def _start(self) -> None:
         if _IN_WORKER in os.environ:  # or a script among the benchmarks would start itself forever
@@ -169,33 +212,59 @@ class Worker:
         child_requests, self._requests = os.pipe()
         self._replies, child_replies = os.pipe()
         self._prints, child_prints = os.pipe()
-        config: protocol.Startup = {
-            "requests": child_requests,
-            "replies": child_replies,
-            "parent": os.getpid(),
-            "controller": list(CONTROLLER),
-            **self.duties(),
-        }
-        own = {name: str(count) for name, count in self.thread_variables.items()}
-        if folder := self.codebase.compile_cache:
-            own |= dict.fromkeys(_COMPILE_CACHES, folder)
-        own.update(self.codebase.variables)
+        pipes = child_requests, child_replies, child_prints
         try:
-            self._process = subprocess.Popen(
+            self._process = self._fork(pipes) or self._launch(*pipes)
+        finally:
+            for descriptor in pipes:
+                os.close(descriptor)
+        janitor.watch(self._process.pid)
+
+    def _fork(self, pipes: tuple[int, int, int]) -> Fork | None:
+        if not (self._forks and self._forks.is_usable):
+            return None
+        order: protocol.ForkOrder = {
+            "config": self._startup(*pipes[:2]),
+            "cwd": self.codebase.cwd or os.getcwd(),
+            "variables": self._cache_variables(),
+        }
+        seconds = self.settings.timeout + IMPORT_GRACE
+        return self._forks.fork(self._server_in(self._forks), order, pipes, seconds)
+
+    def _launch(
+        self, requests: int, replies: int, prints: int, serves_forks: bool = False
+    ) -> subprocess.Popen[bytes]:
+        defaults = ALLOCATOR_DEFAULTS | {"PYTHONHASHSEED": str(self._hash_seed)}
+        own = {name: str(count) for name, count in self.thread_variables.items()}
+        own |= self._cache_variables() | dict(self.codebase.variables)
+        config = self._startup(requests, replies, serves_forks)
+        try:
+            return subprocess.Popen(
                 [self.codebase.python, _LAUNCHER, json.dumps(config)],
                 stdin=subprocess.DEVNULL,
-                stdout=child_prints,
-                stderr=child_prints,
-                pass_fds=(child_requests, child_replies),
+                stdout=prints,
+                stderr=prints,
+                pass_fds=(requests, replies),
                 cwd=self.codebase.cwd,
-                env={**self._defaults, **os.environ, **own, _IN_WORKER: "1"},
+                env={**defaults, **os.environ, **own, _IN_WORKER: "1"},
                 process_group=0,  # out of reach of Ctrl-C, and one signal stops its children too
             )
         except OSError as error:
             raise InputError(f"cannot start {self.codebase.python}: {error.strerror}") from None
-        finally:
-            for descriptor in (child_requests, child_replies, child_prints):
-                os.close(descriptor)
+
+    def _startup(self, requests: int, replies: int, serves_forks: bool = False) -> protocol.Startup:
+        return {
+            "requests": requests,
+            "replies": replies,
+            "parent": os.getpid(),
+            "controller": list(CONTROLLER),
+            "serves_forks": serves_forks,
+            **self.duties(),
+        }
+
+    def _cache_variables(self) -> dict[str, str]:
+        folder, given = self.codebase.compile_cache, dict(self.codebase.variables)
+        return {name: given.get(name, folder) for name in _COMPILE_CACHES} if folder else {}
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -223,7 +292,7 @@ class Worker:
                 # A long gap means that the controller itself was suspended.
                 left, watched = left - min(waited, 1), watched + waited
                 self._check_health(left, seconds)
-        if self._process.poll() is None and time.monotonic() >= self._next_weighing:
+        if time.monotonic() >= self._next_weighing and self._process.poll() is None:
             self._check_memory()  # Children can also grow over many short requests.
         return bytes(line)
 

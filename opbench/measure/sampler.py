@@ -12,6 +12,7 @@ from ..worker.protocol import AskFreeDeviceShare, Release, TakeSample
 from . import pytests, steps
 from .codebase import Codebase
 from .discovery import load_together
+from .forks import ForkServers
 from .jobs import Job, Series
 from .listener import Listener
 from .machine import measuring_cpus
@@ -29,14 +30,19 @@ _LEAST_FREE_ON_DEVICE = 0.5
 
 
 @contextmanager
-def crews_for(codebases: Sequence[Codebase], settings: Settings, size: int) -> Iterator[list[Crew]]:
+def crews_for(
+    codebases: Sequence[Codebase], settings: Settings, size: int, forks: ForkServers | None = None
+) -> Iterator[list[Crew]]:
     """The workers at one index share a hash seed, so that their sets have the same order."""
     # The first lists the cases, and its seed is fixed so that they keep their names.
-    seeds = [1, *(secrets.randbits(32) for _ in range(size - 1))]
-    crews = [[Worker(each, settings, seed) for seed in seeds] for each in codebases]
+    seeds = (
+        forks.hash_seeds(size) if forks else [1, *(secrets.randbits(32) for _ in range(size - 1))]
+    )
+    crews = [[Worker(each, settings, seed, forks) for seed in seeds] for each in codebases]
     with ExitStack() as stack:
         for worker in chain(*crews):
             stack.callback(worker.stop)
+            worker.start_server()
         yield crews
         for worker in chain(*crews):
             pytests.end(worker)
@@ -89,7 +95,8 @@ class Sampler:
             if group and case.threads != case_in(group[0]).threads:
                 self._waiting = [slots]
                 break
-            self._listener.working_on(case.name)
+            is_eager = self._settings.mode == "eager"
+            self._listener.working_on(case.name, "setting up" if is_eager else "compiling")
             self._use_threads(case.threads or self._settings.threads)
             self._load(slots)
             before = before or [worker.memory() for worker in self._workers]
@@ -99,8 +106,9 @@ class Sampler:
             is_full = grown >= self._settings.group_memory * MIB or len(group) >= 1000
             is_long = self._seconds(group) >= self._schedule.longest_group
             # Dynamo is reset between groups, so that one case's compilation changes no other's.
-            is_alone = case.operator.is_test or any(
-                job.compilation for it in slots for job in _alive(it)
+            is_alone = any(job.compilation for it in slots for job in _alive(it))
+            is_alone |= case.operator.is_test or bool(
+                case.recorded and case.recorded.is_whole_model
             )
             if is_full or is_long or is_alone or self._is_device_full(slots):
                 break
@@ -137,6 +145,7 @@ class Sampler:
             if any(job.restores for job in _alive(slot)):
                 self._restore_inputs(slot)
             if any(job.compilation for job in _alive(slot)):
+                self._listener.working_on(case_in(slot).name, "compiling")
                 steps.prepare_together([(job, worker) for _, job, worker in self._turns(slot)])
             for _, job, worker in self._turns(slot):
                 if job.number not in worker.jobs:

@@ -5,13 +5,13 @@ import os
 import pickle
 import re
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import InputError
+from ..janitor import scratch_folder
 from ..suite.benchmark import Benchmark, variants_of
 from ..suite.sources import SENT_CLASS
 
@@ -26,7 +26,7 @@ def as_paths(sources: Iterable[Source]) -> Iterator[list[str | os.PathLike[str]]
             if isinstance(source, str | os.PathLike):
                 return source
             _require_a_benchmark(source)
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="opbench-"))
+            folder = stack.enter_context(scratch_folder())
             file = Path(folder, source.__name__ + SENT_CLASS)
             file.write_bytes(pickle.dumps(list(map(os.path.abspath, sys.path))) + _pickled(source))
             return file

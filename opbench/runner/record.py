@@ -1,12 +1,12 @@
 """`opbench record`: records a model, times it, and saves the suite."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..formats.views.grid import show_time
+from ..janitor import scratch_folder
 from ..measure.codebase import Codebase
 from ..measure.jobs import Job
 from ..measure.listener import Listener
@@ -39,11 +39,11 @@ def record_suite(
     home = next(each for each in (folder, *folder.resolve().parents) if each.exists())
     try:
         with (
-            tempfile.TemporaryDirectory(prefix=".opbench-", dir=home) as scratch,
+            scratch_folder(".opbench-", home) as scratch,
             crews_for([Codebase()], settings, settings.processes) as (crew,),
         ):
             file = Path(scratch, CALLS_FILE)
-            listener.working_on(model.name)
+            listener.working_on(model.name, "recording")
             recording, is_compiled = record_in(crew[0], model, backward, file, all_values)
             model_us = _time_of(case, crew, settings, listener)
             recording["model_us"] = None if is_compiled else model_us

@@ -4,10 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ..janitor import scratch_folder
 from ..report.model import StoredRequest
 
 _PROGRAM = "opbench.runner.shard_process"
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.5
 
 def run_shard(files: dict[str, bytes], cwd: str, request: StoredRequest) -> str:
     """The Dask task. Returns the report's JSON."""
-    with tempfile.TemporaryDirectory(prefix="opbench-shard-") as scratch:
+    with scratch_folder("opbench-shard-") as scratch:
         root, report = Path(scratch, "files"), Path(scratch, "report.json")
         (root / cwd).mkdir(parents=True)
         for name, data in files.items():

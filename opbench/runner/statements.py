@@ -2,13 +2,13 @@
 
 import ast
 import json
-import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import InputError
+from ..janitor import scratch_folder
 from ..suite.case import GivenTolerance
 from ..suite.sources import STATEMENTS
 from .timeit_options import OPERATOR, distinct_names
@@ -42,7 +42,7 @@ def as_benchmark_file(
         "is_checked": is_checked,
         "tolerance": tolerance,
     }
-    with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
+    with scratch_folder() as folder:
         file = Path(folder, OPERATOR + STATEMENTS).resolve()
         file.write_text(json.dumps(arguments))
         yield file

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
 from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any, NamedTuple
 
 from . import dynamo
+from .import_hooks import Execute, ImportHook
 from .paths import is_users
 
 State = dict[str, object]
@@ -114,7 +114,7 @@ class GlobalState:
         self._current: State | None = {}
         self._set_by_file: dict[str, State] = {}
         self._on_import = on_import
-        self._watcher = _ImportWatcher(self._learn_defaults)
+        self._watcher = ImportHook(_WATCHED, self._import)
         sys.meta_path.insert(0, self._watcher)
         # In a caller's own process, the settings that it has now are the defaults.
         for library in _WATCHED & sys.modules.keys():
@@ -183,6 +183,11 @@ class GlobalState:
         elif self._set_by_file[file]:
             self.force(now | self._set_by_file[file])
 
+    def _import(self, spec: ModuleSpec, execute: Execute) -> None:
+        """The defaults are read at once, before anyone can change them."""
+        execute()
+        self._learn_defaults(spec.name)
+
     def _learn_defaults(self, library: str) -> None:
         self._defaults |= _read({name for name, it in _SETTINGS.items() if it.library == library})
         self._on_import(library)
@@ -195,30 +200,3 @@ def _read(names: set[str]) -> State:
             with suppress(AttributeError, RuntimeError, TypeError):  # This torch may lack it.
                 found[name] = setting.read(sys.modules[setting.library])
     return found
-
-
-class _ImportWatcher:
-    """Calls back the moment that a library has been imported, before anyone can change it."""
-
-    def __init__(self, callback: Callable[[str], None]) -> None:
-        self._callback, self._waiting = callback, set(_WATCHED)
-        self._is_searching = False
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in self._waiting or self._is_searching:
-            return None
-        self._is_searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_tell(module: ModuleType) -> None:
-                execute(module)
-                self._waiting.discard(name)
-                self._callback(name)
-
-            spec.loader.exec_module = execute_and_tell  # type: ignore[method-assign]
-        return spec

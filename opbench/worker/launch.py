@@ -20,8 +20,10 @@ _MEASURED_PARTS = ("kernels", "benchmarks")
 class CodebaseFinder:
     """Goes first on `sys.meta_path`, ahead of the finders that editable installs put there."""
 
-    def __init__(self, controller: list[str], library: list[str], import_dirs: list[str]) -> None:
-        self._controller, self._library, self._import_dirs = controller, library, import_dirs
+    def __init__(self, controller: list[str]) -> None:
+        self._controller = controller
+        self.library: list[str] = []
+        self.import_dirs: list[str] = []
         self._provided: set[str] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -30,11 +32,11 @@ class CodebaseFinder:
             return self._find_own(name, inner)
         if inner:
             return PathFinder.find_spec(name, path) if top in self._provided else None
-        spec = PathFinder.find_spec(name, self._import_dirs)
+        spec = PathFinder.find_spec(name, self.import_dirs)
         if spec is None or name in sys.stdlib_module_names:
             return None
         if spec.loader is None:  # a bare folder: part of a namespace package, or just a folder
-            spec = PathFinder.find_spec(name, [*self._import_dirs, *sys.path])
+            spec = PathFinder.find_spec(name, [*self.import_dirs, *sys.path])
             if spec is None or spec.loader is not None:
                 return None
             spec.submodule_search_locations = list(spec.submodule_search_locations or [])
@@ -45,7 +47,7 @@ class CodebaseFinder:
         if not inner:
             start = os.path.join(self._controller[0], "__init__.py")
             return importlib.util.spec_from_file_location(name, start)
-        roots = self._library if inner[0] in _MEASURED_PARTS else self._controller
+        roots = self.library if inner[0] in _MEASURED_PARTS else self._controller
         spec = PathFinder.find_spec(name, [os.path.join(root, *inner[:-1]) for root in roots])
         if spec is None:  # returning None would let another finder supply the wrong side's
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -59,22 +61,23 @@ def installed_library() -> list[str]:
 
 def main() -> None:
     config: Startup = json.loads(sys.argv.pop(1))
-    imports = config["imports"]
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
-    library = imports["library"] or installed_library() or config["controller"]
-    sys.meta_path.insert(0, CodebaseFinder(config["controller"], library, imports["import_dirs"]))
-    sys.dont_write_bytecode |= bool(imports["root"])
+    sys.dont_write_bytecode |= bool(config["imports"]["root"])
+    installed = installed_library() or config["controller"]
+    sys.meta_path.insert(0, finder := CodebaseFinder(config["controller"]))
 
+    from opbench.worker.forking import serve_forks
     from opbench.worker.paths import moved_into
+    from opbench.worker.serve import serve
 
+    config, preloaded = serve_forks(config) if config["serves_forks"] else (config, None)
+    imports = config["imports"]
+    finder.library, finder.import_dirs = imports["library"] or installed, imports["import_dirs"]
     if imports["root"]:
         sys.path[:] = [moved_into(imports["root"], entry, imports["foreign"]) for entry in sys.path]
     sys.path += imports["import_dirs"]
-
-    from opbench.worker.serve import serve
-
-    serve(config)
+    serve(config, preloaded)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,10 @@ ALLOCATOR_DEFAULTS = {
 }
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
+FORK_MESSAGE_BYTES = 2**17
+
 Answer = TypeVar("Answer")
+Restart = Literal["preloaded", "fresh"]  # What kind of process a fork wants in its place.
 Mode = Literal["eager", "jit", "compile"]
 Check = Literal["passed", "failed", "unchecked"]
 
@@ -51,13 +54,23 @@ class Startup(Duties):
     replies: int
     parent: int
     controller: list[str]
+    serves_forks: bool  # `requests` is then a socket that takes a ForkOrder, or modules to import.
+
+
+class ForkOrder(TypedDict):
+    """Comes with the pipes for requests, replies and prints, and is answered by a pid."""
+
+    config: Startup
+    cwd: str
+    variables: dict[str, str]
 
 
 class Reply(TypedDict, total=False):
-    """A reply has `ok`, or `skip`, or `error` with the fields after it."""
+    """A reply has `ok`, `skip`, `restart`, or `error` with the fields after it."""
 
     ok: Any
     skip: str
+    restart: Restart
     error: str
     traceback: str
     bad_input: str | None  # The message of an InputError.
@@ -523,6 +536,13 @@ Resume = LeaveTest | EndTests
 Pause = Callable[[object], Resume]
 
 _REQUESTS = {kind.__name__: kind for kind in Request.__subclasses__()}
+
+
+# While a fork has had only these, another can take its place by answering them again.
+REPEATABLE = (
+    *(Load, ListCases, ListTests, DescribeImports, ImportModules, TimeInterpreter),
+    *(Expect, Prepare, Consult),
+)
 
 
 def encode_request(request: Request[Any]) -> bytes:

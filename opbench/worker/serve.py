@@ -9,8 +9,9 @@ from typing import BinaryIO
 from ..errors import InputError
 from ..suite.benchmark import Skip
 from . import devices, dynamo
+from .forking import Preloaded
 from .hygiene import prepare_process
-from .protocol import Reply, Resume, Startup, decode_request, encode_reply
+from .protocol import REPEATABLE, Reply, Restart, Resume, Startup, decode_request, encode_reply
 from .session import Session
 
 # Frames that lead to the user's code. The first one after them is where an error is placed.
@@ -22,25 +23,32 @@ _OWN_FILES = (
 )
 
 
-def serve(config: Startup) -> None:
+def serve(config: Startup, preloaded: Preloaded | None) -> None:
     prepare_process(config["parent"])
     dynamo.watcher.may_reset = True
     for descriptor in (config["requests"], config["replies"]):
         os.set_inheritable(descriptor, False)
     with open(config["requests"], "rb") as requests, open(config["replies"], "wb") as replies:
-        _Server(config, requests, replies).serve()
+        _Server(config, requests, replies, preloaded).serve()
 
 
 class _Server:
-    def __init__(self, config: Startup, requests: BinaryIO, replies: BinaryIO) -> None:
+    def __init__(
+        self, config: Startup, requests: BinaryIO, replies: BinaryIO, preloaded: Preloaded | None
+    ) -> None:
         self._requests, self._replies, self._pid = requests, replies, os.getpid()
         self._session = Session(config, self._pause)
+        self._preloaded = preloaded
+        if preloaded:
+            preloaded.restart = self._ask_for_restart
 
     def serve(self) -> Resume:
         for line in self._requests:
             try:
                 if isinstance(request := decode_request(line), Resume):
                     return request
+                if self._preloaded and not isinstance(request, REPEATABLE):
+                    self._preloaded.restart = None
                 reply: Reply = {"ok": self._session.answer(request)}
             except BaseException as error:  # Even sys.exit() costs only this result.
                 reply = reply_to_error(error)
@@ -54,6 +62,10 @@ class _Server:
         """
         self._send({"ok": answer})
         return self.serve()
+
+    def _ask_for_restart(self, kind: Restart) -> None:
+        self._send({"restart": kind})
+        os._exit(0)
 
     def _send(self, reply: Reply) -> None:
         for stream in (sys.stdout, sys.stderr):

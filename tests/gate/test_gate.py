@@ -96,7 +96,7 @@ def test_a_benchmark_that_base_lacks_is_no_pass(commit):
     assert (code, verdicts(comparison)) == (4, {"Work": "new"})
 
 
-def test_an_interrupted_gate_saves_what_it_screened():
+def test_an_interrupted_gate_prints_and_saves_what_it_screened():
     for side in ("old", "new"):
         big = one_variant("Big", "1", "self.x = b'x' * 2**23")
         hang = one_variant("Hang", f"(open({str(Path.cwd() / 'hanging')!r}, 'w'), time.sleep(99))")
@@ -112,10 +112,12 @@ def test_an_interrupted_gate_saves_what_it_screened():
         "-o",
         "out.json",
     ]
-    with subprocess.Popen(command) as running:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
         while not Path("hanging").exists() and running.poll() is None:
             time.sleep(0.02)
         running.send_signal(signal.SIGTERM)
+        printed = running.stdout.read()
+    assert "Cannot pass: the gate did not finish" in printed and "Cannot judge: 1 " in printed
     assert running.returncode == 130
     assert (saved()["exit_code"], verdicts(saved()).keys()) == (4, {"Big"})
     report = saved("out/head.json")

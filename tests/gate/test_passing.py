@@ -1,6 +1,7 @@
 """What keeps a gate from passing, beside a proven slowdown."""
 
 import json
+import queue
 import shlex
 from pathlib import Path
 
@@ -99,6 +100,16 @@ def test_a_log_gets_a_line_of_progress_now_and_then(monkeypatch, capsys):
         "screening: 30 of 500 done, after 30 s",
         "screening: 60 of 500 done, after 60 s",
     ]
+
+
+def test_a_log_says_what_takes_so_long(monkeypatch):
+    said = queue.Queue()
+    monkeypatch.setattr(progress, "_LINE_SECONDS", 0.05)
+    monkeypatch.setattr(progress, "tell", said.put)
+    listener = progress.ConsoleListener()
+    listener.working_on("main", "building")
+    with listener:
+        assert said.get(timeout=30).startswith("starting: building main, after ")
 
 
 def test_bisect_is_read_from_the_arguments_given(monkeypatch):

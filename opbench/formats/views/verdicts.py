@@ -1,7 +1,7 @@
 """The sentences about a whole comparison."""
 
 from ... import exit_codes
-from ...report.comparison import VERDICTS, Comparison
+from ...report.comparison import VERDICTS, Comparison, Row
 from .blocks import Note
 from .grid import show_change
 
@@ -23,6 +23,12 @@ def headline(comparison: Comparison) -> str:
     if is_undecided_in_part(comparison):
         outcome = f"No regression found, but {_undecided(comparison):,} undecided"
     return f"{outcome}: {tally or 'no results'}"
+
+
+def first_look(row: Row) -> str:
+    """A row after its screening, which cannot yet find it slower."""
+    verdict = "not settled yet" if row.verdict == "inconclusive" else row.verdict
+    return f"{row.name} as a whole: {show_change(row.ratio or 1)}, {verdict}; its calls come next"
 
 
 def is_undecided_in_part(comparison: Comparison) -> bool:
