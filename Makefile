@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality memory-quality compile-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu test-ggml
+.PHONY: bench test lint install gate nightly accept gate-time gate-quality check-quality cause-quality memory-quality compile-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu test-ggml
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -55,6 +55,9 @@ nightly: install
 
 accept: install
 	$(BIN)/opbench nightly --accept $(ARGS)
+
+gate-time: install
+	$(BIN)/python -m quality.waiting $(ARGS)
 
 gate-quality: install
 	$(BIN)/python -m quality $(ARGS)

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from . import ours, peers
 from .load import neighbours
 from .ours import Outcome
 from .replay import Plant, load_recording, replay, save_recording
-from .suite.workloads import WORKLOADS
+from .suite.workloads import OPERATORS, WORKLOADS
 from .table import HEADINGS, report
 
 NAMES = [f"{name}{size}" for name, size in WORKLOADS]
@@ -40,6 +41,11 @@ def identical_trials(trials: Trials) -> None:
         with neighbours(is_loaded):
             gates = [ours.gate(trials.scratch, {}) for _ in range(1 if trials.quick else 5)]
         report(f"gate, identical, {condition}", gates)
+        cases = [own for gate in gates for own in gate.pairs.values()]
+        leans = [statistics.fmean(typical for typical, _ in own) / 1000 for own in cases]
+        above, below = sum(it > 0 for it in leans), sum(it < 0 for it in leans)
+        middle = f"{statistics.median(leans):+.2%}"
+        print(f"| head is above base in {above} cases, below in {below}; median {middle} |")
         trials.gates[condition] += gates
 
 
@@ -56,6 +62,22 @@ def planted_trials(trials: Trials) -> None:
             gates.append(ours.gate(trials.scratch, rare))
             report(f"gate, 1 call in 20 in 5 of 50, {condition}", gates[-1:])
         trials.gates[condition] += gates
+
+
+def fine_trials(trials: Trials) -> None:
+    """Twice the threshold is one more of 25 or 50 repeats, so the largest sizes are left out."""
+    cases = [(name, size) for name, (_, sizes) in OPERATORS.items() for size in sizes[:3]]
+    config = trials.scratch / "fine.yaml"
+    for threshold, plant, repeats in (("2%", "4%", 25), ("1%", "2%", 50)):
+        rows = [{"op": name, "size": size, "repeats": repeats} for name, size in cases]
+        config.write_text(f"Work: {{rows: {rows}}}")
+        flags = [f"--config={config}", f"--threshold={threshold}"]
+        gates = [ours.gate(trials.scratch, {}, flags) for _ in range(1 if trials.quick else 2)]
+        report(f"gate at {threshold}, identical", gates)
+        thirds = [cases[start::3] for start in range(1 if trials.quick else 3)]
+        plans = [{f"{name}{size}": plant for name, size in third} for third in thirds]
+        gates = [ours.gate(trials.scratch, plants, flags) for plants in plans]
+        report(f"gate at {threshold}, {plant} in 10 of 30", gates)
 
 
 def broad_trials(trials: Trials) -> None:
@@ -149,6 +171,7 @@ def main() -> None:
         "identical": identical_trials,
         "planted": planted_trials,
         "replayed": replayed_trials,
+        "fine": fine_trials,
         "broad": broad_trials,
         "upgrade": upgrade_trials,
         "compare": compare_trials,

@@ -19,8 +19,6 @@ from .ours import Outcome
 
 RECORDINGS = Path(__file__).with_name("recorded")
 
-_THRESHOLD = 0.05
-
 
 class Recording(BaseModel):
     """Pairs of identical code, as the screening passes of real gates measured them."""
@@ -85,6 +83,7 @@ def replay(
     plants: Sequence[Plant],
     chance: random.Random,
     budget: float | None = None,
+    threshold: float = 0.05,
 ) -> Replayed:
     """One gate, with a case for each plant. Larger suites use each recorded case several times."""
     recorded = chance.sample(list(recording.pairs.values()), len(recording.pairs))
@@ -97,7 +96,7 @@ def replay(
     while wanted:
         for index in wanted:
             pairs = [next(streams[index]) for _ in range(PAIRS_PER_PASS)]
-            rule.record(index, _THRESHOLD, pairs, recording.case_seconds)
+            rule.record(index, threshold, pairs, recording.case_seconds)
         rule.end_pass(seconds := recording.starting_seconds + len(wanted) * recording.case_seconds)
         wanted, total = rule.next_pass(), total + seconds
     return Replayed(list(filter(None, map(rule.evidence, range(len(plants))))), total)

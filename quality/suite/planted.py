@@ -7,8 +7,8 @@ import opbench
 
 @opbench.register
 class Work(opbench.Benchmark):
-    def setup(self, op: str, size: int) -> None:
-        self.call = workloads.make(op, size)
+    def setup(self, op: str, size: int, repeats: int = workloads.REPEATS) -> None:
+        self.call = workloads.make(op, size, repeats)
 
     @opbench.variant
     def only(self) -> workloads.Call:

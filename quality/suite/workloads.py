@@ -18,7 +18,7 @@ from torch.nn import functional
 from opbench import kernels
 
 REPEATS = 10
-PLANTS = {"10%": 11, "20%": 12}
+PLANTS = {"2%": 1.02, "4%": 1.04, "10%": 1.1, "20%": 1.2}
 RARE_PLANTS = ("periodic", "random")
 
 Call = Callable[[], object]
@@ -64,14 +64,14 @@ OPERATORS: dict[str, tuple[Callable[[int], Call], list[int]]] = {
 WORKLOADS = [(name, size) for name, (_, sizes) in OPERATORS.items() for size in sizes]
 
 
-def make(name: str, size: int) -> Call:
+def make(name: str, size: int, usual: int = REPEATS) -> Call:
     operator = OPERATORS[name][0](size)
     plants = Path(__file__).with_name("plants.json")
     plant = json.loads(plants.read_text()).get(f"{name}{size}") if plants.exists() else None
     # Every workload reads its repeats from a list, so a plant adds no bookkeeping of its own.
-    repeats = [range(PLANTS.get(plant or "", REPEATS))] * 2000
+    repeats = [range(round(usual * PLANTS.get(plant or "", 1)))] * 2000
     if plant in RARE_PLANTS:
-        repeats[19::20] = [range(5 * REPEATS)] * 100
+        repeats[19::20] = [range(5 * usual)] * 100
     if plant == "random":
         random.SystemRandom().shuffle(repeats)
     turns = itertools.cycle(repeats)
