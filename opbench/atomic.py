@@ -20,6 +20,16 @@ _OWN_OPENING = re.compile(
 )
 _OPENING_BYTES = 4096
 
+RESULTS = Path("results")
+
+
+def make_results_folder() -> None:
+    """In a repository, a new folder ignores itself. One that exists may be tracked, so it stays."""
+    with suppress(OSError):  # Writing the results reports what is wrong.
+        if any((folder / ".git").exists() for folder in RESULTS.absolute().parents):
+            RESULTS.mkdir()
+            (RESULTS / ".gitignore").write_text("# Made by opbench. Delete it to track these.\n*\n")
+
 
 def require_own(path: Path) -> None:
     """For a name that opbench chooses in a folder of the user's, who may have chosen it too."""

@@ -14,8 +14,17 @@ def read_text(path: Path) -> str:
     return decode(data, path)
 
 
+def refuse_lfs_pointer(opening: bytes, path: Path) -> None:
+    if opening.startswith(b"version https://git-lfs."):
+        raise InputError(
+            f"{path} is only a Git LFS pointer; run `git lfs pull`, "
+            "or give actions/checkout `lfs: true`"
+        )
+
+
 def decode(data: bytes, path: Path, errors: str = "strict") -> str:
     """JSON and YAML allow the same encodings: UTF-8, UTF-16 and UTF-32, with or without a mark."""
+    refuse_lfs_pointer(data, path)
     try:
         return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import exit_codes
-from ..atomic import require_own, write_text
+from ..atomic import RESULTS, make_results_folder, require_own, write_text
 from ..errors import InputError
 from ..thresholds import GATE_THRESHOLD, parse_threshold
 from . import op_bench_options, options
@@ -17,6 +17,7 @@ from .gate import parse_gate_options
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
 
+_HISTORY = RESULTS / "nightly"
 _SELECTING = ("paths", "operators", "tag_filter", "config", "variants", "set")
 _NARROWING = (
     "operator_range",
@@ -49,7 +50,7 @@ _NARROWING = (
     "folder",
     type=options.FILE,
     metavar="DIR",
-    default="results/nightly",
+    default=_HISTORY,
     show_default=True,
     help="Where the reports and the baseline are kept.",
 )
@@ -67,6 +68,8 @@ def nightly_command(
     from ..git import git_state
     from .progress import ConsoleListener
 
+    if folder == _HISTORY:
+        make_results_folder()
     commit, history = head_commit(), NightlyFolder(folder, lambda it: tell(f"warning: {it}"))
     if accept:
         history.accept(commit)

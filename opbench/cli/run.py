@@ -1,6 +1,7 @@
 """`opbench run`."""
 
 import os
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .. import exit_codes
+from ..atomic import RESULTS, make_results_folder
 from . import op_bench_options, options
 from .console import emit, tell
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from ..formats.writers.text import Style
     from ..report.model import Report
     from ..runner.run import Run
+    from ..suite.case import Case
 
 _NOT_FOR_LISTING = (
     *("resume", "cluster", "shards", "benchmark_name"),
@@ -103,7 +106,8 @@ def _measure(run: "Run", format_name: str | None, style: "Style") -> "Report":
     from ..formats.writers import render, text
     from ..report.model import FAILURES
 
-    pending, whole = text.heading(run.header.tag), []
+    has_banner = format_name == "text" or _has_classes(run.suite)
+    pending, whole = text.heading(run.header.tag) if has_banner else "", []
     for group in run.groups():
         if format_name in (None, "text"):
             emit(pending + text.blocks(group, style))
@@ -123,8 +127,13 @@ def _measure(run: "Run", format_name: str | None, style: "Style") -> "Report":
     return report
 
 
+def _has_classes(cases: Iterable["Case"]) -> bool:
+    """operator_benchmark's banner and tag say nothing true of tests, models or statements."""
+    return any(case.operator.source.kind in ("bundled", "file", "class") for case in cases)
+
+
 def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
-    from ..formats.writers.text import listing
+    from ..formats.writers.text import heading, listing
     from ..measure.measurement import start_measurement
     from ..measure.options import split_options
     from .progress import ConsoleListener
@@ -136,13 +145,15 @@ def _list(paths: tuple[Path, ...], given: dict[str, Any], by_case: bool) -> int:
         cases = [case for case in run.cases if case.can_run]
     if not cases:
         tell("warning: no selected case can run here")
+    banner = heading(run.header.tag) if _has_classes(run.suite) else ""
     if by_case:
-        emit(listing(run.header.tag, "List of tests:", (case.name for case in cases)))
+        emit(banner + listing("List of tests:", (case.name for case in cases)))
     else:
         operators = dict.fromkeys(case.operator.name for case in cases)
-        emit(listing(run.header.tag, "List of Operators to run:", operators))
+        emit(banner + listing("List of Operators to run:", operators))
     return exit_codes.OK
 
 
 def new_report_path() -> Path:
-    return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.json")
+    make_results_folder()
+    return RESULTS / f"{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.json"

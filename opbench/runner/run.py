@@ -32,7 +32,7 @@ class Run:
                     options.selection, options.settings, listener, bool(options.cluster)
                 )
             )
-            self.header, self._measure = here.header, here.groups
+            self.header, self.suite, self._measure = here.header, here.suite, here.groups
             self._kept: list[Result] = []
             if options.resumption:
                 self._kept = options.resumption.take_over(here, listener, bool(options.cluster))

@@ -13,6 +13,8 @@ from ..suite.case import GivenTolerance
 from ..suite.sources import STATEMENTS
 from .timeit_options import OPERATOR, distinct_names
 
+_STATEMENT = "the statement"
+
 
 def names_of(statements: Sequence[str]) -> list[str]:
     lines = ([line.strip() for line in text.strip().splitlines()] for text in statements)
@@ -21,7 +23,7 @@ def names_of(statements: Sequence[str]) -> list[str]:
 
 def code_of(setup: Sequence[str], statements: Sequence[str]) -> tuple[str, dict[str, str]]:
     """The code for setting up, and each statement under its name."""
-    texts = [_valid(text, "the statement") for text in statements]
+    texts = [_valid(text, _STATEMENT) for text in statements]
     if not all(ast.parse(text).body for text in texts):
         raise InputError("a statement is empty")
     return _valid("\n".join(setup), "--setup"), dict(zip(names_of(texts), texts, strict=True))
@@ -52,6 +54,11 @@ def _valid(text: str, what: str) -> str:
     text = textwrap.dedent(text).strip()
     try:
         compile(text, what, "exec")
+        # A worker compiles a statement from its tree, which Python lets nest less deeply.
+        if what == _STATEMENT:
+            compile(ast.parse(text), what, "exec")
+    except (RecursionError, MemoryError):
+        raise InputError(f"{what} nests too deeply for Python; split it into lines") from None
     except (SyntaxError, ValueError) as error:
         shown = getattr(error, "text", None) or text
         cause = getattr(error, "msg", error)

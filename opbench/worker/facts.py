@@ -29,7 +29,7 @@ def take_kernel_trace() -> dict[str, str]:
     return dict(native.take_trace()) if native else {}
 
 
-def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
+def what_ran(instance: Benchmark, call: Any, output: Any) -> dict[str, str]:
     """To be asked inside the variant's context, just after a call."""
     while isinstance(call, functools.partial):
         call = call.func
@@ -38,9 +38,20 @@ def what_ran(variant: str, call: Any, output: Any) -> dict[str, str]:
         "callable": f"{getattr(named, '__module__', None) or ''}.{named.__qualname__}".lstrip(".")
     }
     backend = sys.modules.get("torch.backends.quantized")  # Torch plans to remove it.
-    if backend and (variant.partition("_")[0] == "torch" or is_quantized(output)):
+    if backend and (is_quantized(output) or _holds_quantized(instance)):
         ran["engine"] = backend.engine
     return ran | take_kernel_trace()
+
+
+def _holds_quantized(instance: Benchmark) -> bool:
+    """A quantized layer may take and return floats, and keeps its weights out of sight."""
+    models = (
+        it for it in vars(instance).values() if isinstance(it, sys.modules["torch"].nn.Module)
+    )
+    kinds = (type(layer).__module__ for model in models for layer in model.modules())
+    return any(".quantized" in kind for kind in kinds) or any(
+        is_quantized(array) for _, array in arrays_of(instance)
+    )
 
 
 def arrays_of(instance: Benchmark, most: int | None = _MOST_INPUTS) -> Iterator[tuple[str, Any]]:

@@ -147,7 +147,7 @@ class Instances:
                 before()
             facts.take_kernel_trace()
             returned = made.timed.call()
-            ran = facts.what_ran(made.variant or "", made.timed.call, returned)
+            ran = facts.what_ran(made.instance, made.timed.call, returned)
             output = output_of(made.timed, returned)
         made.state = self._global.capture()
         made.drew_random_numbers |= random_state != hygiene.random_state()

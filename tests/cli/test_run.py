@@ -38,6 +38,8 @@ def test_the_main_job():
 
     (file,) = Path("results").iterdir()
     report = saved(file)
+    quantizing = (it for it in report["results"] if it["operator"] == "QuantizePerChannel")
+    assert next(it for it in quantizing if it["variant"] == "torch")["ran"]["engine"]
     assert len(report["results"]) == len(names)
     assert {(result["status"], result["check"]) for result in report["results"]} == {
         ("ok", "passed")

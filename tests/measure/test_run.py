@@ -36,7 +36,7 @@ def test_in_place_variants_get_their_own_equal_inputs():
     ]
     assert "Greatest absolute difference" in results["wrong"].reason
     assert (results["wrong"].best_us, results["wrong"].samples) == (None, [])
-    assert results["torch"].ran["engine"]
+    assert "engine" not in results["torch"].ran
     assert results["torch"].inputs == {
         "x": {"dtype": "torch.float32", "shape": [5, 4], "strides": [1, 5]}
     }

@@ -150,7 +150,7 @@ def _with_one_variant_in_the_title(table: Table) -> Table:
     if not table.keys or len(variants) > 1:
         return table
     rest = table.only([index for index in range(len(table.columns)) if index != table.keys])
-    return replace(rest, title=f"{table.title or 'Various operators'} [{variants.pop()}]")
+    return replace(rest, title=f"{table.title or 'Cases'} [{variants.pop()}]")
 
 
 def with_footnotes(table: Table) -> tuple[Table, list[Note]]:

@@ -43,7 +43,7 @@ def _tables(every: Sequence[Trend], is_wanted: Callable[[Trend], bool]) -> Itera
     for machine in dict.fromkeys(trend.machine for trend in every):
         groups = by_operator(trend for trend in every if trend.machine == machine)
         for table in case_tables(groups, _COLUMNS, lambda case: map(_line, case), is_wanted):
-            title = f"{table.title or 'Various operators'}, on {machine}"
+            title = f"{table.title or 'Cases'}, on {machine}"
             yield replace(table, title=title).without_empty_columns()
 
 

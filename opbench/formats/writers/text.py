@@ -28,8 +28,8 @@ def heading(tag: str) -> str:
     )
 
 
-def listing(tag: str, title: str, names: Iterable[str]) -> str:
-    return heading(tag) + "".join(f"# {one_line(line)}\n" for line in (title, *names))
+def listing(title: str, names: Iterable[str]) -> str:
+    return "".join(f"# {one_line(line)}\n" for line in (title, *names))
 
 
 def blocks(results: list[Result], style: Style | None = None) -> str:
@@ -93,7 +93,8 @@ def bandwidth(result: Result) -> float | None:
 def _lines(result: Result, name: str, style: Style) -> Iterator[str]:
     framework = "Caffe2" if result.imported and result.variant == "caffe2" else "PyTorch"
     yield f"# Benchmarking {framework}: {result.operator}"
-    yield f"# Mode: {mode_word(result)}"
+    compiles_itself = result.mode == "eager" and result.compilation and result.compilation.graphs
+    yield f"# Mode: {'Compile' if compiles_itself else mode_word(result)}"
     yield f"# Name: {name}"
     yield f"# Input: {input_line(result, name)}"
     for run, us in enumerate(_runs(result, style.num_runs)):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ...errors import InputError
+from ...text_files import refuse_lfs_pointer
 
 # Each code has torch's name and a width. Any other dtype is stored as its bytes.
 DTYPES = {
@@ -73,12 +74,15 @@ def checked_places(file: Path) -> dict[str, Place]:
         raise InputError(f"{file}: no such file; it holds the suite's values")
     try:
         with file.open("rb") as stream:
+            refuse_lfs_pointer(stream.peek(), file)
             places = _places_in(stream)
             for key, place in places.items():
                 if _key_of(stream, place) != key:
                     raise ValueError(f"the array {key[:40]!r} does not match its checksum")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is damaged: {error}; record the model again") from None
     return places
