@@ -6,11 +6,13 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from pages import judged_comparison
 from reports import result
 
 import opbench
 from opbench.analysis.memory import judge_memory
 from opbench.formats.writers import render
+from opbench.formats.writers.markdown import escape
 from opbench.report.comparison import Cause
 
 CAUSES = [
@@ -153,3 +155,28 @@ def test_new_columns_come_last(gated):
     added = [float(rows[f"aten.{name}.default"]["added_us"]) for name in ("addmm", "erf", "gelu")]
     assert added == pytest.approx([600, 18, -10], rel=0.02)
     assert ",group,count,module," in render(report_of(call("add", 1, 1)), "csv")
+
+
+def test_a_comment_folds_no_row_whose_memory_or_compilation_moved():
+    shown, _, folded = render(judged_comparison(), "markdown").partition("<details>")
+    for cell in ("10.0 MiB (GREW)", "1.0 MiB (shrank)", "2.500 s (inconclusive)", "> 1 (GREW)"):
+        assert cell in shown
+    assert "graph break at net.py:7" in shown and folded.startswith("<summary>11 same")
+
+
+@pytest.mark.parametrize("format_name", ["table", "markdown"])
+def test_a_models_memory_and_its_calls_are_shown(gated, format_name):
+    for row, mib in zip(gated.rows, range(2, 9), strict=False):
+        row.add(judge_memory("peak_memory", [9 * 2**20], [mib * 2**20], 0.1))
+    assert words_of(gated, format_name).count("MiB (shrank)") == len(gated.rows)
+
+
+def test_the_sides_have_the_names_that_the_causes_use(gated):
+    assert re.search("Before: .*, called base After: .*, called head", words_of(gated))
+
+
+@pytest.mark.parametrize(
+    ("module", "shown"), [("2", "model[2]"), ("10.conv", "model[10].conv"), ("up.2", "up.2")]
+)
+def test_a_numbered_module_reads_as_an_index(module, shown):
+    assert f"| {escape(shown)} |" in render(report_of(call("add", 1, 1, module=module)), "markdown")

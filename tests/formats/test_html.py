@@ -1,11 +1,23 @@
 """The pages, in headless Chromium."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from commands import FIXTURES
-from pages import HOSTILE, call, comparison_of, history_of, layout_faults, rows_of, run_of, section
+from pages import (
+    HOSTILE,
+    call,
+    comparison_of,
+    history_of,
+    judged_comparison,
+    layout_faults,
+    ragged_results,
+    rows_of,
+    run_of,
+    section,
+)
 from playwright.sync_api import sync_playwright
 from reports import result
 
@@ -13,6 +25,7 @@ import opbench
 from opbench.analysis.memory import judge_memory
 from opbench.formats.writers import render
 from opbench.report.comparison import Cause
+from opbench.report.profile import Profile
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 PUBLISHED = Path(__file__).parents[2] / "results" / "published"
@@ -148,7 +161,14 @@ def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
         each.locator("h2").inner_text(): each.locator("li").all_inner_texts()
         for each in page.locator("#findings section").all()
     }
-    slowest, grew = found["Regressed (2)"]
+    whole, slowest, grew = found["Regressed (3)"]
+    assert whole.startswith("model [torch]: 1.4x slower")
+    assert "4 slower (1 too small to fail the gate)" in page.inner_text("header")
+    table = section(page, "Verdicts")
+    assert "slower (4)" in table.locator("option").all_text_contents()
+    assert table.locator("h3").first.inner_text().startswith("The whole model")
+    assert table.locator("th").all_inner_texts()[1:3] == ["base", "head"]
+    assert not re.search("before|after", page.inner_text("body"))
     assert "called 50 times, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3
     assert "peak memory grew from 1.00 MiB to 4.00 MiB" in grew
     for heading, name in (("Calls that came", "erf"), ("Calls that went", "gelu")):
@@ -184,3 +204,107 @@ def test_a_profiles_row_opens_its_samples(show):
     assert table.locator(".opened path.box").count() >= 2
     assert section(page, "Time of each part").locator(".bars .point").count() > 4
     assert page.get_by_text("Self CPU %").count() == 2
+
+
+def column_of(place, heading):
+    index = place.locator("thead tr").first.locator("> *").all_text_contents().index(heading)
+    return [row[index] for row in rows_of(place)]
+
+
+def sorted_by(place, heading, shown=None):
+    place.locator("th").get_by_text(heading, exact=True).first.click()
+    return column_of(place, shown or heading)
+
+
+def count_with(place, typed):
+    place.get_by_label("Filter").fill(typed)
+    return len(rows_of(place))
+
+
+def test_a_run_without_a_grid_shows_every_size_and_every_row(show):
+    spiky = {"warnings": [{"kind": "unstable", "text": "unstable: " + "it varies; " * 5}]}
+    others = [
+        result(
+            "Other", params={"scale": scale}, ran={"isa": "neon"}, **(spiky if scale == 8 else {})
+        )
+        for scale in (0.5, 8, 0.25, -1, 10, -2)
+    ]
+    page = show(run_of([*ragged_results(), *others]))
+    sweep, table = section(page, "Time against a parameter"), section(page, "Results")
+    assert sweep.locator(".xtitle").text_content() == "elements of the largest input"
+    assert sweep.locator(".scatterlayer .point").count() == 21
+    assert len(rows_of(table)) == 27
+    assert [count_with(table, it) for it in ("avx2", "unstable", "neon")] == [7, 1, 6]
+    assert sorted_by(table, "scale") == ["-2", "-1", "0.25", "0.5", "8", "10"]
+
+
+def test_back_returns_to_the_same_trend_and_rows(show):
+    history = history_of("Op", steady=6)
+    drift = history.changes()[0][1].model_copy(update={"kind": "drift", "last_before": 0})
+    next(it for it in history.trends if it.operator == "3").changes = [drift]
+    page = show(history)
+    trend, table = section(page, "Trends"), section(page, "Cases")
+    assert count_with(table, "step") == 1 and count_with(table, "drift") == 1
+    trend.get_by_label("Trends").select_option("3 [torch]")
+    page.goto("about:blank")
+    page.go_back()
+    assert trend.get_by_label("Trends").input_value() == "3 [torch]"
+    assert "drift, 1.5x slower, +7% a night" in trend.locator("p").last.inner_text()
+    assert table.get_by_label("Filter").input_value() == "drift"
+    assert column_of(table, "latest change") == ["drift, 1.5x slower, +7% a night"]
+
+
+def test_a_comparison_sorts_by_number_and_keeps_failed_new_and_missing_rows(show):
+    before = [result(us=1000, params={"N": size}) for size in range(6)]
+    after = [result(us=us, params={"N": size}) for size, us in enumerate((3000, 1000, 500, 1200))]
+    after += [result(params={"N": 4}, status="error", reason=HOSTILE, samples=[])]
+    page = show(comparison_of(before, [*after, result(params={"N": 6})]))
+    assert (
+        page.inner_text("h1") == "Failure: 1 failed, 2 slower, 1 missing, 1 same, 1 faster, 1 new"
+    )
+    assert HOSTILE in page.locator("#findings li").first.inner_text()
+    table, changes = (
+        section(page, "Verdicts"),
+        ["2.0x faster", "as fast", "1.2x slower", "3.0x slower"],
+    )
+    assert sorted_by(table, "change") == [*changes, "-", "-", "-"]
+    assert sorted_by(table, "change") == [*changes[::-1], "-", "-", "-"]
+    assert sorted_by(table, "interval", "change")[:4] == changes
+    assert sorted_by(table, "after", "N")[:5] == ["6", "2", "1", "3", "0"]
+    for word, size in (("failed", "4"), ("missing", "5"), ("new", "6"), ("faster", "2")):
+        assert count_with(table, word) == 1 and column_of(table, "N") == [size]
+
+
+def test_a_profile_sorts_gains_apart_from_losses(show):
+    parts = {"whole model": 94, "add": 70, "mul": 110, "relu6": 98}
+    results = [
+        result("net", us, variant, {"part": part})
+        for part, ours in parts.items()
+        for variant, us in (("torch", 100), ("optimized", ours))
+    ]
+    calls = dict.fromkeys(list(parts)[1:], 1)
+    page = show(Profile.model_validate({"model": "net", "results": results, "calls": calls}))
+    table = section(page, "Time gained or lost")
+    assert sorted_by(table, "difference", "part") == ["add", "whole model", "relu6", "mul"]
+    gap = "take 22.00 us less in all, but the model takes 6.000 us less. The 16.00 us between"
+    assert gap in table.inner_text()
+
+
+def test_memory_and_compilation_show_their_own_verdicts(show):
+    page = show(judged_comparison())
+    findings, table = page.inner_text("#findings"), section(page, "Verdicts")
+    assert "peak memory grew from 2.00 MiB to 10.00 MiB" in findings
+    assert f"Head has a new graph break at net.py:7: {HOSTILE}" in findings
+    assert sorted_by(table, "peak memory")[::3] == [
+        "2.0 MiB -> 1.0 MiB (shrank)",
+        "2.0 MiB -> 10.0 MiB (GREW)",
+    ]
+    assert "0 -> 1 (GREW)" in column_of(table, "graph breaks")
+    assert count_with(table, "inconclusive") == 1
+    assert column_of(table, "compile time") == ["2.000 s -> 2.500 s (inconclusive)"]
+    colours = (
+        section(page, "Changes")
+        .locator(".point")
+        .evaluate_all("all => all.map(it => it.style.fill)")
+    )
+    assert len(colours) == 15 and len(set(colours)) == 1

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pages import run_of
+from pages import ragged_results, run_of
 from reports import result
 
 from opbench.formats.writers import render
@@ -75,3 +75,29 @@ def test_a_profile_is_green_only_if_the_model_is_faster(bests, tone, words):
     page = render(Profile.model_validate({"model": "net", "results": results}), "html")
     found = re.search(r'<header class="(\w+)">.*?<h1>(.*?)</h1>', page)
     assert found[1] == tone and words in found[2]
+
+
+@pytest.mark.parametrize("dtypes", [["a"], ["a", "b"]])
+def test_cases_without_a_grid_stand_at_their_number_of_elements(dtypes):
+    crossed = [
+        it | {"params": it["params"] | {"dtype": dtype}}
+        for it in ragged_results()
+        for dtype in dtypes
+    ]
+    figures = sweep_chart((each.variant, each) for each in run_of(crossed).results).figures
+    first = list(figures.values())[: len(dtypes)]
+    for figure in first:
+        labels = [text for _, text in figure["axis"]["labels"]]
+        assert labels == ["4,096", "150,528", "200,704", "589,824", "786,432"]
+        assert [len(line["x"]) for line in figure["lines"]] == [7, 7, 7]
+    rest = [it["axis"]["title"] for it in figures.values() if it not in first]
+    assert sorted(set(rest) - {"dtype"}) == ["axis", "layout"]
+
+
+def test_no_chart_repeats_another():
+    cases = [
+        {"M": 1, "N": 1, "K": 1},
+        {"M": 1, "N": 1, "K": 2},
+        {"M": 2, "N": 2, "K": 3, "to": "b"},
+    ]
+    assert axes_of(*cases) == {"Op by K (M=1, N=1)": ["1", "2"]}

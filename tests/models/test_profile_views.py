@@ -119,3 +119,11 @@ def test_no_collection_falls_into_a_profiled_call():
     seen = []
     profiler.profile_call(lambda: seen.append(gc.isenabled()), int, nullcontext)
     assert seen == [False] and gc.isenabled()
+
+
+def test_savings_that_add_up_need_no_reconciling():
+    assert "Replayed alone" not in next(tables(profile_of(PARTS))).footer
+    slower = PARTS | {"whole model": (1, 1270, 1300)}
+    assert "270.0 us less in all, but the model takes 30.00 us more. The 300.0 us" in (
+        next(tables(profile_of(slower))).footer
+    )

@@ -1,12 +1,13 @@
 """The names of a recorded model's calls, and what share of the model they make up."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ...report.model import Identified
 from ...report.recorded import ModelCalls, total_us
 from .blocks import Column, Line
-from .grid import counted, show_time
+from .grid import counted, show_number, show_time
 from .groups import by_operator
 
 CALL_COLUMNS = [
@@ -17,6 +18,11 @@ CALL_COLUMNS = [
 ]
 CALL_KEYS = 3
 _SELF_EXPLAINING = ("tensors", "scalars")
+
+
+def module_of(call: Identified) -> str:
+    """The layers of a Sequential have only a number for a name: "2.conv" reads "model[2].conv"."""
+    return re.sub(r"^\d+(?=\.|$)", r"model[\g<0>]", call.module or "")
 
 
 def call_lines(calls: Sequence[Identified]) -> Callable[[Identified], Line]:
@@ -39,8 +45,9 @@ def call_lines(calls: Sequence[Identified]) -> Callable[[Identified], Line]:
 
     def line_of(call: Identified) -> Line:
         arguments = arguments_of(call, lookalikes[call.operator, arguments_of(call, False)] > 1)
-        details = "; ".join(filter(None, [arguments, call.module and f"in {call.module}"]))
-        cells = [call.operator, arguments, call.module or "", f"{call.count:,}"]
+        module = module_of(call)
+        details = "; ".join(filter(None, [arguments, module and f"in {module}"]))
+        cells = [call.operator, arguments, module, show_number(call.count)]
         name = ": ".join(filter(None, [call.operator, details]))
         return Line(cells, case=name, details=details, item=call)
 

@@ -6,6 +6,22 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("us", 1.0), ("ns", 1e-3))
 
 
+class Cell(str):
+    """A text that keeps the number that it words, for a page to sort by."""
+
+    amount: float | None
+
+
+def valued(text: str, amount: float | None) -> str:
+    cell = Cell(text)
+    cell.amount = amount
+    return cell
+
+
+def show_number(amount: float | None, style: str = ",") -> str:
+    return "-" if amount is None else valued(format(amount, style), amount)
+
+
 def one_line(text: str) -> str:
     """Users' text, made unable to break a row or steer the terminal."""
     return _CONTROL.sub(" ", text)
@@ -18,13 +34,12 @@ def show_time(us: float | None) -> str:
     rounded = float(f"{us:.4g}")
     unit, size = next((it for it in _TIME_UNITS if rounded >= it[1]), _TIME_UNITS[-1])
     value = rounded / size
-    if value < 0.1:
-        return f"{value:.3g} {unit}"
-    return f"{value:.{3 if value < 10 else 2 if value < 100 else 1}f} {unit}"
+    style = ".3g" if value < 0.1 else ".3f" if value < 10 else ".2f" if value < 100 else ".1f"
+    return valued(f"{value:{style}} {unit}", us)
 
 
 def show_added(us: float | None) -> str:
-    return "-" if us is None else f"{'-' if us < 0 else '+'}{show_time(abs(us))}"
+    return "-" if us is None else valued(f"{'-' if us < 0 else '+'}{show_time(abs(us))}", us)
 
 
 def show_change(ratio: float | None) -> str:
@@ -32,7 +47,8 @@ def show_change(ratio: float | None) -> str:
     if not ratio:
         return "-"
     factor = _three_digits(max(ratio, 1 / ratio))
-    return "as fast" if factor == "1.0" else f"{factor}x {'slower' if ratio > 1 else 'faster'}"
+    text = "as fast" if factor == "1.0" else f"{factor}x {'slower' if ratio > 1 else 'faster'}"
+    return valued(text, ratio)
 
 
 def show_interval(low: float | None, high: float | None) -> str:
@@ -40,10 +56,12 @@ def show_interval(low: float | None, high: float | None) -> str:
     if not (low and high):
         return "-"
     if low >= 1:
-        return f"{_three_digits(low)}x to {_three_digits(high)}x slower"
-    if high <= 1:
-        return f"{_three_digits(1 / high)}x to {_three_digits(1 / low)}x faster"
-    return f"{_three_digits(1 / low)}x faster to {_three_digits(high)}x slower"
+        text = f"{_three_digits(low)}x to {_three_digits(high)}x slower"
+    elif high <= 1:
+        text = f"{_three_digits(1 / high)}x to {_three_digits(1 / low)}x faster"
+    else:
+        text = f"{_three_digits(1 / low)}x faster to {_three_digits(high)}x slower"
+    return valued(text, low)
 
 
 def _three_digits(factor: float) -> str:
@@ -59,7 +77,7 @@ def counted(count: int, noun: str) -> str:
 
 def show_bytes(count: int) -> str:
     value, unit = (count / 2**20, "MiB") if count >= 2**20 else (count / 2**10, "KiB")
-    return f"{value:,.1f} {unit}"
+    return valued(f"{value:,.1f} {unit}", count)
 
 
 def show_factor(factor: float | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...report.history import History, Trend
 from . import trends
 from .blocks import Block, Column, Fold, Line, Note, Table, case_tables, ranked
-from .grid import counted, show_bytes, show_time
+from .grid import counted, show_bytes, show_number, show_time
 from .groups import by_operator
 
 _MOST_UNCHANGED = 30
@@ -49,8 +49,8 @@ def _tables(every: Sequence[Trend], is_wanted: Callable[[Trend], bool]) -> Itera
 
 def _line(trend: Trend) -> Line:
     ends = [show_time(trend.us[index] if trend.us else None) for index in (0, -1)]
-    latest = trends.amount(trend.all_changes[-1]) if trend.all_changes else ""
-    cells = [trend.variant, trends.sparkline(trend.us), f"{len(trend.us):,}", *ends]
+    latest = trends.amount(trend, trend.all_changes[-1]) if trend.all_changes else ""
+    cells = [trend.variant, trends.sparkline(trend.us), show_number(len(trend.us)), *ends]
     peak = trend.peak_bytes[-1] if trend.peak_bytes else None
     cells.append("" if peak is None else show_bytes(peak))
     ranks = (1 if change.ratio > 1 else 2 for change in trend.all_changes)

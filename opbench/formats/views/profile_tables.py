@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from ...model_parts import CHOOSING, FUSED, HARDSWISH
+from ...model_parts import CHOOSING, FUSED, HARDSWISH, REPLACED, WHOLE_MODEL
 from ...report.model import Result
 from ...report.profile import Choice, Difference, Layer, OperatorTimes, Profile, VariantProfile
 from .blocks import Table, plain_table
-from .grid import counted, show_change, show_time
+from .grid import counted, show_change, show_number, show_time, valued
 from .profile_gains import Gain, chooses_later, gains, untimed_parts
 
 _LEAST_SHARE = 0.01
+_LEAST_GAP = 0.1  # Between the operators' saving and the model's, as a share of the first.
 _LEAST_FOLDED = 4  # Fewer rows than this are not worth a count.
 
 
@@ -40,18 +41,34 @@ def _gain_table(profile: Profile, own: list[Gain]) -> Table:
 
 
 def _gain_cells(gain: Gain) -> list[str]:
-    cells = [gain.part, f"{gain.calls:,}", *map(_time_or_status, (gain.baseline, gain.result))]
+    cells = [
+        gain.part,
+        show_number(gain.calls),
+        *map(_time_or_status, (gain.baseline, gain.result)),
+    ]
     if not gain.standing:
         return [*cells, "-", "-"]
     change = show_change(gain.standing.ratio) + ("?" if gain.doubt else "")
-    direction = "less" if gain.saved_us > 0 else "more"
-    return [*cells, change, f"{show_time(abs(gain.saved_us))} {direction}"]
+    return [*cells, valued(change, gain.standing.ratio), _difference(gain.saved_us)]
+
+
+def _difference(saved_us: float) -> str:
+    return valued(f"{show_time(abs(saved_us))} {'less' if saved_us > 0 else 'more'}", -saved_us)
 
 
 def _gain_notes(profile: Profile, own: list[Gain]) -> Iterator[str]:
     if any(gain.standing and gain.doubt for gain in own):
         yield "A change with a question mark may be noise."
     parts = {gain.part for gain in own}
+    left_out = (WHOLE_MODEL, REPLACED, CHOOSING if chooses_later(profile) else "")
+    alone = sum(gain.saved_us for gain in own if gain.part not in left_out)
+    gap = abs(alone - own[0].saved_us)
+    if alone and own[0].standing and gap > _LEAST_GAP * abs(alone):
+        yield (
+            f"Replayed alone, the operators take {_difference(alone)} in all, but the model takes "
+            f"{_difference(own[0].saved_us)}. The {show_time(gap)} between them is noise or what a "
+            "replay leaves out, such as the model's use of the caches. Go by the whole model."
+        )
     if HARDSWISH in parts:
         yield f"A {HARDSWISH} stands for {', '.join(FUSED[:-1])} and {FUSED[-1]}."
         if untimed := untimed_parts(profile):
@@ -68,11 +85,11 @@ def _profiler_table(own: VariantProfile, is_alone: bool, folds: bool) -> Table:
     whole = own.self_us or 1
 
     def share(us: float) -> str:
-        return f"{us / whole:.1%}"
+        return show_number(us / whole, ".1%")
 
     def cells(row: OperatorTimes) -> list[str]:
         times = map(show_time, (row.self_us, row.total_us)) if is_alone else [share(row.total_us)]
-        return [row.name, share(row.self_us), *times, f"{row.calls:,.0f}"]
+        return [row.name, share(row.self_us), *times, show_number(row.calls, ",.0f")]
 
     small = [row for row in own.operators if folds and row.self_us < _LEAST_SHARE * whole]
     left_out = set(map(id, small)) if len(small) >= _LEAST_FOLDED else set()
@@ -95,7 +112,7 @@ def _layer_table(layers: list[Layer], folds: bool) -> Table:
         [
             layer.name,
             *map(_show_choice, (layer.torch, layer.optimized)),
-            "-" if layer.error_ratio is None else f"{layer.error_ratio:.4f}",
+            show_number(layer.error_ratio, ".4f"),
         ]
         for layer in layers
     ]
@@ -112,7 +129,7 @@ def _layer_table(layers: list[Layer], folds: bool) -> Table:
 
 
 def _show_choice(choice: Choice) -> str:
-    return f"{choice.scale:.5g}, {choice.zero_point}"
+    return valued(f"{choice.scale:.5g}, {choice.zero_point}", choice.scale)
 
 
 def _time_or_status(result: Result) -> str:
@@ -122,7 +139,4 @@ def _time_or_status(result: Result) -> str:
 def _difference_cells(difference: Difference | None) -> list[str]:
     assert difference
     values = (difference.largest, difference.relative, difference.share)
-    return [
-        "-" if value is None else format(value, style)
-        for value, style in zip(values, (".4g", ".2%", ".2%"), strict=True)
-    ]
+    return list(map(show_number, values, (".4g", ".2%", ".2%")))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...report.comparison import Judgement, Remark, Row, remark
 from .blocks import Note
-from .grid import show_added, show_bytes, show_change, show_interval, show_time
+from .grid import show_added, show_bytes, show_change, show_interval, show_time, valued
 
 _WORDS = {
     "text": "{text}",
@@ -56,6 +56,7 @@ _BESIDE_THE_NUMBERS = _WORDS | {
 }
 _ROUTINE = {"routine", "slower", "pairs", "absent"}
 _HEADINGS = {"memory_growth": "memory kept by each call"}
+_MOVES = {"slower": " (GREW)", "faster": " (shrank)", "inconclusive": " (inconclusive)"}
 _MINOR = "too small a part of the model to fail the gate"
 
 
@@ -113,6 +114,21 @@ def show_amount(amount: float | None, unit: str) -> str:
     if unit in ("us", "seconds"):
         return show_time(amount * (1 if unit == "us" else 1e6))
     return f"{amount:,.6g}" + ("" if unit == "count" else f" {unit}")
+
+
+def amounts(row: Row) -> dict[str, str]:
+    """Both figures of each metric but time, and its own verdict unless that is "same"."""
+    found = {}
+    for it in row.judgements[1:]:
+        if it.before or it.after or it.verdict != "same":
+            text = f"{show_amount(it.before, it.unit)} -> {show_amount(it.after, it.unit)}"
+            added = None if it.before is None or it.after is None else it.after - it.before
+            found[it.metric] = valued(text + _MOVES.get(it.verdict, ""), added)
+    return found
+
+
+def named_amounts(row: Row) -> str:
+    return "; ".join(f"{heading_of(metric)} {text}" for metric, text in amounts(row).items())
 
 
 def growth(judgement: Judgement) -> str:

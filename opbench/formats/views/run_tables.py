@@ -12,11 +12,11 @@ from ...report.rows import by_case
 from ...report.speedups import Speedup, speedups_in
 from .blocks import Block, Column, Line, Note, Table, case_tables
 from .calls import CALL_COLUMNS, CALL_KEYS, call_lines, coverage
-from .grid import counted, show_change, show_time
+from .grid import counted, show_change, show_number, show_time, valued
 from .groups import ABSENT, by_operator
 from .summary import metric_cell, remarks_on
 
-_BASELINE = "baseline"
+_BASELINE = valued("baseline", 1)
 _MOST_UNSTABLE_NOTES = 3
 _METRICS = [metric for metric in METRICS if metric.heading]
 _METRIC_COLUMNS = [Column(str(metric.heading), True) for metric in _METRICS]
@@ -66,7 +66,7 @@ def _call_table(recording: ModelCalls, speedups: list[Speedup]) -> Table:
     for call in recording.calls:
         line, share = line_of(call), recording.share_of(total := total_us(call))
         cells = [*line.cells, *_times(call), show_time(total)]
-        cells += [ABSENT if share is None else f"{share:.1%}", *_figures(call, speedups)]
+        cells += [show_number(share, ".1%"), *_figures(call, speedups)]
         lines.append(line._replace(cells=cells, notes=_notes(call), rank=_rank(call)))
     best, median = _TIME_COLUMNS
     totals = [Column("in all", True), Column("of model", True)]

@@ -6,7 +6,7 @@ from typing import Any
 from ...analysis.compilations import events_in
 from ...report.metrics import Metric, Unit
 from ...report.model import Identified, Result
-from .grid import show_bytes, show_factor, show_time
+from .grid import show_bytes, show_factor, show_time, valued
 
 _SHOW: dict[Unit, Callable[[Any], str]] = {
     "us": show_time,
@@ -23,7 +23,7 @@ def metric_cell(metric: Metric, result: Result) -> str:
     value = metric.value_of(result)
     if value is None and metric.unit == "count" and result.compilation:
         return "unknown"
-    return "-" if value is None else _SHOW[metric.unit](value)
+    return "-" if value is None else valued(_SHOW[metric.unit](value), value)
 
 
 def case_title(result: Identified) -> str:

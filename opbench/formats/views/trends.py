@@ -4,7 +4,7 @@ import math
 import statistics
 
 from ...report.history import NIGHTS_TO_JUDGE, Change, History, Night, Trend
-from .grid import counted, show_bytes, show_change, show_factor, show_time
+from .grid import counted, show_bytes, show_change, show_factor, show_time, valued
 from .groups import short_names
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -59,15 +59,20 @@ def sentence(history: History, trend: Trend, change: Change) -> str:
         commits = f"both at commit {after.commit:.12}, so the environment changed"
     is_only_machine = history.trends[0].machine == history.trends[-1].machine == trend.machine
     machine = "" if is_only_machine else f", on {trend.machine}"
-    return (
-        f"{amount(change)} ({times}) between {date(before)} and {date(after)}, {commits}{machine}"
+    dates = f"between {date(before)} and {date(after)}"
+    return f"{amount(trend, change)} ({times}) {dates}, {commits}{machine}"
+
+
+def amount(trend: Trend, change: Change) -> str:
+    is_of_time = change.after_bytes is None
+    size = (
+        show_change(change.ratio) if is_of_time else f"{show_factor(change.ratio)} the peak memory"
     )
-
-
-def amount(change: Change) -> str:
-    if change.after_bytes is not None:
-        return f"{change.kind}, {show_factor(change.ratio)} the peak memory"
-    return f"{change.kind}, {show_change(change.ratio)}"
+    # The history's other nights may be those of other machines.
+    nights = sum(change.last_before < night <= change.first_after for night in trend.nights)
+    if change.kind == "drift" and nights:
+        size += f", {(change.ratio ** (1 / nights) - 1) * 100:+.2g}% a night"
+    return valued(f"{change.kind}, {size}", change.ratio)
 
 
 def date(night: Night) -> str:

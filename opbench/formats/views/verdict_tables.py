@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ...report.comparison import VERDICTS, Comparison, Row, worst_first
 from ...report.recorded import added_us, is_call
@@ -53,8 +54,17 @@ def model_notes(rows: Sequence[Row]) -> list[Note]:
         name = f" {name_of(row)}" if len(models) > 1 else ""
         text = f"The whole model{name}: {reasons.verdict_word(row)}{change}"
         own = next(iter(reasons.notes_of(row)), Note(""))
-        notes.append(Note(text, tuple(filter(None, [own.text, *own.more])), own.command))
+        more = filter(None, [reasons.named_amounts(row), own.text, *own.more])
+        notes.append(Note(text, tuple(more), own.command))
     return notes
+
+
+def model_tables(rows: Sequence[Row]) -> list[Table]:
+    """For a page, where every verdict that is counted has a row to open."""
+    tables = _tables([row for row in rows if row.is_whole_model], lambda _: True)
+    return [
+        replace(it, title=f"The whole model: {it.title}", lead="The whole model") for it in tables
+    ]
 
 
 def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
@@ -64,8 +74,8 @@ def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table
 
     def line_of(row: Row) -> Line:
         cells = [row.variant, *_figures(row, metrics), reasons.verdict_word(row)]
-        named = (f"{reasons.heading_of(metric)} {text}" for metric, text in _amounts(row).items())
-        return Line(cells, reasons.notes_of(row), _rank(row), details="; ".join(named), item=row)
+        details = reasons.named_amounts(row)
+        return Line(cells, reasons.notes_of(row), _rank(row), details=details, item=row)
 
     tables = [
         *_call_tables(list(filter(is_call, rows)), is_wanted),
@@ -90,7 +100,10 @@ def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Tab
         cells = [*line.cells, *_figures(row, metrics), change, reasons.verdict_word(row)]
         # A call that one side skipped or could not time has neither come nor gone.
         title = _CALL_TITLES.get(row.verdict) if row.has_remark("absent") else None
-        line = line._replace(cells=cells, notes=reasons.notes_of(row), rank=_rank(row))
+        details = "; ".join(filter(None, [line.details, reasons.named_amounts(row)]))
+        line = Line(
+            cells, reasons.notes_of(row), _rank(row), case=line.case, details=details, item=row
+        )
         lines[title or next(iter(lines))].append(line)
     figures = [it._replace(is_spare=it.heading != "change") for it in _figure_columns(metrics)]
     columns = [*CALL_COLUMNS, *figures, Column("adds", True), Column("verdict")]
@@ -106,20 +119,12 @@ def _figure_columns(metrics: list[str]) -> list[Column]:
     return [*_COLUMNS, *(Column(reasons.heading_of(it), True, is_detail=True) for it in metrics)]
 
 
-def _amounts(row: Row) -> dict[str, str]:
-    return {
-        it.metric: " -> ".join(reasons.show_amount(each, it.unit) for each in (it.before, it.after))
-        for it in row.judgements[1:]
-        if it.before or it.after
-    }
-
-
 def _figures(row: Row, metrics: list[str]) -> list[str]:
     return [
         *map(show_time, (row.before_us, row.after_us)),
         show_change(row.ratio),
         show_interval(row.low, row.high),
-        *(_amounts(row).get(metric, ABSENT) for metric in metrics),
+        *(reasons.amounts(row).get(metric, ABSENT) for metric in metrics),
     ]
 
 
@@ -133,6 +138,7 @@ def _rank(row: Row) -> float:
 def _unchanged(rows: Sequence[Row], most_shown: int) -> list[Row]:
     """The rows to fold. One with a rare remark, such as a check that was lost, stays in view."""
     same = [row for row in rows if row.verdict == "same" and not row.why]
+    same = [row for row in same if all(it.verdict == "same" for it in row.judgements[1:])]
     if len(same) <= most_shown:
         return []
     remarks = list(map(reasons.remarks, same))

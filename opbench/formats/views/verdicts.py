@@ -51,8 +51,15 @@ def on_interpreters(ratio: float) -> str:
     )
 
 
+def has_causes(comparison: Comparison) -> bool:
+    """A cause is stored as a sentence, which calls the sides base and head."""
+    return any(row.why or row.has_remark("compile_cause") for row in comparison.rows)
+
+
 def circumstances(comparison: Comparison) -> list[str]:
     lines = [f"Before: {comparison.before.label}", f"After: {comparison.after.label}"]
+    if has_causes(comparison):
+        lines = [f"{lines[0]}, called base", f"{lines[1]}, called head"]
     lines += differences(comparison)
     if mean := comparison.geometric_mean:
         lines.append(f"Geometric mean: {show_change(mean)} (for information only)")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ...formats.views.calls import module_of
 from ...formats.views.grid import show_change, show_interval, show_time
 from ...formats.views.reasons import growth
 from ...formats.writers.markdown import escape, grid
@@ -54,7 +55,7 @@ def _summary(row: Row) -> list[str]:
         sentences.append(f"The change is {show_interval(row.low, row.high)}.")
     sentences += [f"Also, {growth(each)}." for each in row.regressions]
     if row.count is not None:
-        where = f", first in {row.module}" if row.module else ""
+        where = f", first in {module_of(row)}" if row.module else ""
         times = "once" if row.count == 1 else f"{row.count:,} times"
         sentences.append(f"The model makes this call {times}{where}.")
     return sentences

@@ -1,15 +1,16 @@
 """The page of a comparison."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from .... import exit_codes
-from ....report.comparison import Comparison, Row, Verdict, worst_first
+from ....report.comparison import Comparison, Origin, Row, Verdict, worst_first
 from ....report.model import Result
 from ....report.recorded import added_us, is_call
 from ...views import reasons, verdicts
 from ...views.grid import counted, show_time
 from ...views.groups import key_of
-from ...views.verdict_tables import comparison_blocks, model_notes
+from ...views.verdict_tables import comparison_blocks, model_notes, model_tables
 from .figures import MOST_BARS, Named, Ratio, bars_figure, ratio_chart, samples_chart
 from .grids import tables_in
 from .names import Names
@@ -21,10 +22,11 @@ _OUTCOMES: dict[int, Tone] = {exit_codes.OK: "good", exit_codes.UNDECIDED: "unsu
 
 
 def write_comparison(comparison: Comparison) -> str:
-    rows, before, after = worst_first(comparison.rows), comparison.before, comparison.after
+    rows, sides = worst_first(comparison.rows), _sides(comparison)
+    old, new = sides
     names, named = Names(rows), _named_results(comparison)
     samples = _samples(comparison, rows, names)
-    pasts = {_series(it, "before"): _series(it, "after") for _, it in named}
+    pasts = {_series(it, old): _series(it, new) for _, it in named}
     sections: list[Grid | Chart] = [
         _grid(comparison, rows, names, samples),
         _added_chart(rows, names),
@@ -32,37 +34,46 @@ def write_comparison(comparison: Comparison) -> str:
         sweep_chart(named, pasts),
         samples,
     ]
-    environments = {"before": before.environment, "after": after.environment}
+    environments = {side: origin.environment for side, origin in sides.items()}
     return page(
         _banner(comparison, rows), _findings(comparison, rows, names), sections, environments
     )
 
 
+def _sides(comparison: Comparison) -> dict[str, Origin]:
+    """The page calls the sides what its causes and a gate's flags call them."""
+    is_gate = comparison.flags is not None or verdicts.has_causes(comparison)
+    names = ("base", "head") if is_gate else ("before", "after")
+    return dict(zip(names, (comparison.before, comparison.after), strict=True))
+
+
 def _banner(comparison: Comparison, rows: list[Row]) -> Banner:
     """Where a whole model was timed, its verdict is the headline."""
-    title = f"opbench: {comparison.after.label} against {comparison.before.label}"
+    old, new = (f"{side}: {origin.label}" for side, origin in _sides(comparison).items())
+    title = f"opbench, {old}; {new}"
     tone = _OUTCOMES.get(comparison.exit_code, "bad")
     tone = "unsure" if verdicts.is_undecided_in_part(comparison) else tone
-    if not (models := model_notes(rows)):
-        return Banner(title, verdicts.headline(comparison), tone, verdicts.interpreters(comparison))
-    first, *others = models
-    reason_and_causes = first.more[:-1] if first.command else first.more
-    lines = [*reason_and_causes, *(note.text for note in others), verdicts.headline(comparison)]
-    return Banner(title, first.text, tone, verdicts.interpreters(comparison) + lines, first.command)
+    first, *others = [*(note.text for note in model_notes(rows)), verdicts.headline(comparison)]
+    return Banner(title, first, tone, verdicts.interpreters(comparison) + others)
 
 
 def _tone(row: Row) -> Tone | None:
     return "unsure" if row.is_minor and row.verdict == "slower" else TONES.get(row.verdict)
 
 
+def _tone_of_time(row: Row) -> Tone | None:
+    return TONES.get(row.judgements[0].verdict) if row.regressions else _tone(row)
+
+
 def _findings(comparison: Comparison, rows: list[Row], names: Names) -> list[Findings]:
     def of(verdict: Verdict, is_minor: bool | None = None) -> list[Finding]:
         """The largest change comes first. For a model's calls, that is the time that they add."""
         own = [it for it in rows if it.verdict == verdict and is_minor in (None, it.is_minor)]
-        own = [it for it in (own[::-1] if verdict == "faster" else own) if not it.is_whole_model]
+        own = own[::-1] if verdict == "faster" else own
         if verdict in ("new", "missing"):
             own = [it for it in own if is_call(it) and it.has_remark("absent")]
-        return [_finding(it, names) for it in sorted(own, key=lambda it: -abs(added_us(it) or 0))]
+        own.sort(key=lambda it: (not it.is_whole_model, -abs(added_us(it) or 0)))
+        return [_finding(it, names) for it in own]
 
     notes = [Finding("", it.text, command=it.command) for it in verdicts.obstacles(comparison)]
     notes += [
@@ -93,7 +104,9 @@ def _finding(row: Row, names: Names) -> Finding:
 
 
 def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart) -> Grid:
-    ranks = {id(row): rank for rank, row in enumerate(rows) if not is_call(row)}
+    ranks = {
+        id(row): rank for rank, row in enumerate(rows) if not (is_call(row) or row.is_whole_model)
+    }
 
     def describe(row: Row) -> Line:
         name = names.of_row(row)
@@ -110,7 +123,17 @@ def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart)
             rank=ranks.get(id(row)),
         )
 
-    tables = list(tables_in(comparison_blocks(comparison), describe))
+    headings = dict(zip(("before", "after"), _sides(comparison), strict=True))
+    tables = [
+        replace(
+            table,
+            headings=[
+                headings.get(it, it) if at in table.numeric else it
+                for at, it in enumerate(table.headings)
+            ],
+        )
+        for table in tables_in([*model_tables(rows), *comparison_blocks(comparison)], describe)
+    ]
     return Grid("Verdicts", tables, "The worst come first. Open a row for more.")
 
 
@@ -119,7 +142,7 @@ def _added_chart(rows: list[Row], names: Names) -> Chart:
     largest = sorted(filter(added_us, rows), key=lambda it: -abs(added_us(it) or 0))[:MOST_BARS]
     if calls := sorted(largest, key=lambda it: -(added_us(it) or 0)):
         times = {"": [added_us(row) or 0 for row in calls]}
-        tones = list(map(_tone, calls))
+        tones = list(map(_tone_of_time, calls))
         chart.figures[""] = bars_figure(list(map(names.of_row, calls)), times, tones)
     return chart
 
@@ -127,7 +150,7 @@ def _added_chart(rows: list[Row], names: Names) -> Chart:
 def _ratio_chart(rows: list[Row], names: Names) -> Chart:
     """Unchanged cases come last, so that they hide no speed-up."""
     ratios = [
-        Ratio(names.of_row(row), row.ratio, row.low, row.high, _tone(row))
+        Ratio(names.of_row(row), row.ratio, row.low, row.high, _tone_of_time(row))
         for row in sorted(rows, key=lambda it: (not it.is_whole_model, it.verdict == "same"))
         if row.ratio
     ]
@@ -137,7 +160,7 @@ def _ratio_chart(rows: list[Row], names: Names) -> Chart:
 
 def _samples(comparison: Comparison, rows: list[Row], names: Names) -> Chart:
     sides = defaultdict(list)
-    for side, origin in (("before", comparison.before), ("after", comparison.after)):
+    for side, origin in _sides(comparison).items():
         for result in origin.results:
             sides[key_of(result), result.variant].append((side, result))
     return samples_chart((names.of_row(row), sides[key_of(row), row.variant]) for row in rows)
@@ -150,8 +173,9 @@ def _series(result: Result, side: str) -> str:
 def _named_results(comparison: Comparison) -> list[Named]:
     """A comparison that was read from a file has its rows, but no samples."""
     named = []
-    for side, origin in (("before", comparison.before), ("after", comparison.after)):
-        times = [(row, getattr(row, f"{side}_us")) for row in comparison.rows]
+    for side, origin in _sides(comparison).items():
+        is_old = origin is comparison.before
+        times = [(row, row.before_us if is_old else row.after_us) for row in comparison.rows]
         results = origin.results or [
             Result(**row.model_dump(include=set(Result.model_fields)), best_us=us, median_us=us)
             for row, us in times

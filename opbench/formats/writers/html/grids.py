@@ -66,5 +66,4 @@ def _with_remarks_placed(table: Sheet) -> Sheet:
         table = replace(table, headings=[*table.headings, "notes"])
     else:
         lines = [replace(line, cells=line.cells[:-1]) for line in lines]
-    for_all = f"Every row: {'; '.join(common)}" if common else ""
-    return replace(table, rows=lines, footer=f"{table.footer} {for_all}".strip())
+    return replace(table, rows=lines, common="; ".join(common))

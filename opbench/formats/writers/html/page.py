@@ -5,6 +5,7 @@ Users' text reaches the page in two ways only: escaped here, or as JSON that scr
 
 import html
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
@@ -18,7 +19,7 @@ from .parts import Banner, Chart, Finding, Findings, Grid, Line, Sheet
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements", "rows", "tables", "labels", "axes", "figures", "charts", "page")
-_FINDINGS_SHOWN = 5
+_FINDINGS_SHOWN, _TOO_FEW_TO_FOLD = 5, 2
 _OFFLINE = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
@@ -46,7 +47,7 @@ def page(
 </head>
 <body>
 <header class="{banner.tone}"><p>{_text(banner.title)}</p><h1>{_text(banner.headline)}</h1>
-{_paragraphs(banner.lines)}{_code(banner.command)}</header>
+{_paragraphs(banner.lines)}</header>
 <div id="findings">{"".join(_findings(each) for each in findings if each.items)}</div>
 <main><noscript>The tables and charts need JavaScript.</noscript></main>
 <script type="application/json" id="sections">{payload}</script>
@@ -85,7 +86,8 @@ def _finding(finding: Finding) -> str:
 
 def _findings(findings: Findings) -> str:
     items = list(map(_finding, findings.items))
-    first, rest = "".join(items[:_FINDINGS_SHOWN]), items[_FINDINGS_SHOWN:]
+    count = len(items) if len(items) <= _FINDINGS_SHOWN + _TOO_FEW_TO_FOLD else _FINDINGS_SHOWN
+    first, rest = "".join(items[:count]), items[count:]
     more = f"<details><summary>{len(rest):,} more</summary><ul>{''.join(rest)}</ul></details>"
     more = more if rest else ""
     heading = f"<h2>{_text(findings.heading)} ({len(items):,})</h2>"
@@ -119,5 +121,7 @@ def _as_data(part: object) -> Any:
     if isinstance(part, Chart):  # JavaScript would reorder an object's keys that are numbers.
         return vars(part) | {"figures": list(part.figures.items())}
     if isinstance(part, Line):  # There may be many thousands, so empty fields are left out.
-        return {name: value for name, value in vars(part).items() if value}
+        amounts = [getattr(cell, "amount", None) for cell in part.cells]
+        amounts = [it if it is not None and math.isfinite(it) else None for it in amounts]
+        return {name: value for name, value in vars(part).items() if value} | {"amounts": amounts}
     return vars(part) if is_dataclass(part) else list(part)  # type: ignore[call-overload]

@@ -23,7 +23,6 @@ class Banner(NamedTuple):
     headline: str
     tone: Tone
     lines: Sequence[str] = ()
-    command: str | None = None
 
 
 class Finding(NamedTuple):
@@ -66,11 +65,12 @@ class Sheet:
     headings: Sequence[str]
     rows: Sequence[Line]
     numeric: Sequence[int] = ()
-    names: Sequence[int] = (0,)  # These columns say which row it is, and the filter reads them.
+    names: Sequence[int] = (0,)  # These columns say which row it is.
     keys: int = 0  # This many columns at the left say which case a row is of.
     title: str = ""
     shared: str = ""
     footer: str = ""
+    common: str = ""  # The remarks that every row has.
 
 
 @dataclass

@@ -11,6 +11,8 @@ from .figures import MOST_BARS, bars_figure, samples_chart
 from .page import page
 from .parts import Banner, Chart, Finding, Findings, Grid, Line, Sheet, Tone, notes
 
+_VERDICTS: dict[Tone, str] = {"good": "faster", "bad": "slower", "unsure": "inconclusive"}
+
 
 def write_profile(profile: Profile) -> str:
     by_variant = [own for own in gains(profile).values() if own]
@@ -69,7 +71,9 @@ def _name(gain: Gain) -> str:
 def _finding(gain: Gain) -> Finding:
     change = show_change(gain.standing and gain.standing.ratio)
     effect = f"{'saves' if gain.saved_us > 0 else 'costs'} {show_time(abs(gain.saved_us))}"
-    return Finding(_name(gain), f"{change} than {gain.baseline.variant}, which {effect}")
+    return Finding(
+        _name(gain), f"{change} than {gain.baseline.variant}, which {effect} when replayed alone"
+    )
 
 
 def _notes(profile: Profile) -> list[str]:
@@ -92,6 +96,7 @@ def _gain_grid(table: Table, own: list[Gain], samples: Chart) -> Grid:
         Line(
             list(line.cells),
             _name(gain),
+            verdict=_VERDICTS[_tone(gain)] if gain.standing else None,
             tone=_tone(gain),
             details=[_certainty(gain)] if gain.standing else [],
             link=gain.part if gain.part in samples.figures else None,

@@ -13,6 +13,7 @@ from .figures import Named, bars_figure, short
 from .parts import Chart, Figure
 
 Values = tuple[str, ...]  # It has a case's values of the parameters on the axis.
+Axis = tuple[dict[Values, float], dict[str, Any]]  # Each case's place, and what the script draws.
 Curve = dict[float, float]  # time by place on the axis
 
 _LEAST_LEAD = 1.05  # A smaller one may be noise, and makes no crossover.
@@ -33,11 +34,11 @@ def sweep_chart(named: Iterable[Named], pasts: dict[str, str] | None = None) -> 
     found = []
     # A recorded model's calls differ in all their arguments, and nobody varied those.
     for group in by_operator(result for _, result in timed if result.count is None):
-        for title, axis, family in _sweeps(group):
+        for title, (places, axis), family in _sweeps(group):
             own = {values: points[key] for values, key in family.items()}
-            has_amounts = all(_amount(value) is not None for values in own for value in values)
-            if has_amounts or _fit_as_words(own):
-                found.append((not has_amounts, -len(own), title, _figure(axis, own, pasts or {})))
+            if not axis["is_unordered"] or _fit_as_words(own):
+                figure = _figure(places, axis, own, pasts or {})
+                found.append((axis["is_unordered"], -len(own), title, figure))
             elif len(own) <= _MOST_BARS:
                 found.append((True, 0, title, _bars(own)))
     figures = {title: figure for *_, title, figure in sorted(found, key=lambda it: it[:2])}
@@ -56,28 +57,60 @@ def crossovers(curves: dict[str, Curve]) -> Iterator[tuple[float, float, str]]:
             yield small, large, new
 
 
-def _sweeps(group: Group[Result]) -> Iterator[tuple[str, str, dict[Values, Hashable]]]:
-    """Yields a title, the axis' name, and the cases along it.
+def _sweeps(group: Group[Result]) -> Iterator[tuple[str, Axis, dict[Values, Hashable]]]:
+    """Yields a title, an axis, and the cases along it.
 
-    Sizes that never change alone, as in a list of (M, N) pairs, share an axis.
+    Parameters that form no grid share an axis: that of their values, as for a list of (M, N) pairs,
+    or else that of the inputs' size.
     """
     cases = {key_of(case[0]): group.values_of(case[0]) for case in group.cases}
     columns = [index for index, name in enumerate(group.varying) if name not in _NOT_AXES]
-    sizes = [i for i in columns if all(_amount(it[i]) is not None for it in cases.values())]
-    tied = [index for index in sizes if not _families(cases, [index])]
-    axes = [[index] for index in columns] + ([tied] if len(tied) > 1 else [])
-    along_sizes = (
-        own for axis in axes if axis[0] in sizes for own in _families(cases, axis).values()
-    )
-    covered = {key for family in along_sizes for key in family.values()}
-    if len(sizes) > 1 and len(covered) < len(cases) and sizes != tied:
-        axes.append(sizes)
-    for axis in axes:
-        name = ", ".join(group.varying[index] for index in axis)
-        for rest, family in _families(cases, axis).items():
+    ragged = [index for index in columns if not _is_crossed(cases.values(), index)]
+    sizes = [i for i in ragged if all(_amount(it[i]) is not None for it in cases.values())]
+    along_sizes = (own for index in sizes for own in _families(cases, [index]).values())
+    is_covered = len({key for family in along_sizes for key in family.values()}) == len(cases)
+    elements = {key_of(case[0]): max(map(_elements, case)) for case in group.cases}
+    are_sizes = all((_amount(it[index]) or 0) > 0 for it in cases.values() for index in ragged)
+    by_elements = not are_sizes and all(elements.values()) and len(set(elements.values())) > 1
+    shared = ragged if by_elements else sizes
+    axes = [[index] for index in columns] + ([shared] if len(shared) > 1 and not is_covered else [])
+    drawn = set()
+    for indices in axes:
+        names = [group.varying[index] for index in indices]
+        for rest, family in _families(cases, indices).items():
+            places: dict[Values, float] = {values: elements[key] for values, key in family.items()}
+            if by_elements and len(indices) > 1:
+                if len(set(places.values())) == 1:
+                    continue
+                axis = _axis_of_elements(names, places)
+            else:
+                axis = _axis(", ".join(names), list(family))
             fixed = [f"{group.varying[index]}={value}" for index, value in rest if value != ABSENT]
             where = f" ({', '.join(fixed)})" if fixed else ""
-            yield f"{group.operator} by {name}{where}", name, family
+            if (keys := frozenset(family.values())) not in drawn:
+                drawn.add(keys)
+                yield f"{group.operator} by {axis[1]['title']}{where}", axis, family
+
+
+def _is_crossed(cases: Collection[list[str]], index: int) -> bool:
+    """Whether each value of this parameter comes with every combination of the others."""
+    others = {(*values[:index], *values[index + 1 :]) for values in cases}
+    return len(others) * len({values[index] for values in cases}) == len(cases)
+
+
+def _elements(result: Result) -> int:
+    shapes = (each.get("shape") for each in result.inputs.values())
+    return int(
+        max((_amount(str(tuple(it))) or 0 for it in shapes if isinstance(it, list)), default=0)
+    )
+
+
+def _axis_of_elements(names: list[str], places: dict[Values, float]) -> Axis:
+    """Several cases may have one size, so `parameters` lets each point name its own."""
+    labels = sorted({(place, f"{place:,}") for place in places.values()})
+    is_log = labels[-1][0] >= _LEAST_LOG_SPAN * labels[0][0]
+    axis = {"title": "elements of the largest input", "labels": labels, "parameters": names}
+    return places, axis | {"is_log": is_log, "is_unordered": False}
 
 
 def _families(
@@ -102,7 +135,7 @@ def _amount(value: str) -> float | None:
     return None
 
 
-def _axis(name: str, family: Sequence[Values]) -> tuple[dict[Values, float], dict[str, Any]]:
+def _axis(name: str, family: Sequence[Values]) -> Axis:
     """Values stand at their amounts, or evenly spaced if those do not tell them apart."""
     amounts = {values: list(map(_amount, values)) for values in family}
     is_unordered = any(None in own for own in amounts.values())
@@ -116,25 +149,34 @@ def _axis(name: str, family: Sequence[Values]) -> tuple[dict[Values, float], dic
     return places, {"title": name, "labels": labels, "is_log": is_log, "is_unordered": is_unordered}
 
 
-def _figure(name: str, family: dict[Values, list[Named]], pasts: dict[str, str]) -> Figure:
-    places, axis = _axis(name, list(family))
-    curves: defaultdict[str, Curve] = defaultdict(dict)
+def _figure(
+    places: dict[Values, float],
+    axis: dict[str, Any],
+    family: dict[Values, list[Named]],
+    pasts: dict[str, str],
+) -> Figure:
+    points = defaultdict(list)
     limits: Curve = {}
     for values in sorted(family, key=places.__getitem__):
         for line, result in family[values]:
-            curves[line][places[values]] = short(result.best_us or 0)
+            points[line].append((places[values], short(result.best_us or 0), values))
             limits |= {places[values]: short(result.limit_us)} if result.limit_us else {}
-    colours = list(dict.fromkeys(pasts.get(line, line) for line in curves))
+    colours = list(dict.fromkeys(pasts.get(line, line) for line in points))
     lines = [
-        _line(line, curve, "past" if line in pasts else None, colours.index(pasts.get(line, line)))
-        for line, curve in curves.items()
+        _line(line, own, "past" if line in pasts else None, colours.index(pasts.get(line, line)))
+        for line, own in points.items()
     ]
     figure = {"kind": "lines", "axis": axis, "lines": lines}
     if axis["is_unordered"]:
         return figure
-    lines += [_line("bandwidth limit", limits, "limit", 0)] if len(limits) > 1 else []
-    labels = dict(axis["labels"])
-    crossings = list(crossovers({line: curves[line] for line in curves if line not in pasts}))
+    lines += [_line("bandwidth limit", limits.items(), "limit", 0)] if len(limits) > 1 else []
+    if "parameters" in axis:  # More than the size changes along it, so a lead says nothing of size.
+        return figure
+    name, labels = axis["title"], dict(axis["labels"])
+    curves = {
+        line: {x: us for x, us, _ in own} for line, own in points.items() if line not in pasts
+    }
+    crossings = list(crossovers(curves))
     return figure | {
         "bands": [{"start": small, "end": large} for small, large, _ in crossings],
         "notes": [
@@ -152,5 +194,6 @@ def _bars(family: dict[Values, list[Named]]) -> Figure:
     return bars_figure([word for (word,) in family], times)
 
 
-def _line(name: str, curve: Curve, style: str | None, colour: int) -> dict[str, Any]:
-    return {"name": name, "x": [*curve], "us": [*curve.values()], "style": style, "colour": colour}
+def _line(name: str, points: Iterable[tuple[Any, ...]], style: str | None, colour: int) -> Figure:
+    columns = zip(("x", "us", "values"), zip(*points, strict=True), strict=False)
+    return {"name": name, **dict(columns), "style": style, "colour": colour}

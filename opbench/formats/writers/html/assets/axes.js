@@ -57,7 +57,8 @@ function axisOf(choices, range, isLog, pixels, isUpright = false) {
     }
     return kept;
   };
-  const inView = choices.map((ticks) => ticks.filter((tick) => placeOf(tick) >= 0 && placeOf(tick) <= pixels));
+  const start = isUpright ? LINE_HEIGHT / 2 : 0; // A label at the very foot would touch the other axis' first.
+  const inView = choices.map((ticks) => ticks.filter((tick) => placeOf(tick) >= start && placeOf(tick) <= pixels));
   const ticks = inView.find((each) => spaced(each).length === each.length) ?? spaced(inView.at(-1));
   return {
     type: isLog ? "log" : "linear",

@@ -70,7 +70,8 @@ function showFigure(parent, figure) {
 
 function showChart(section, chart) {
   const choice = add(section, "select", { ariaLabel: chart.title, hidden: chart.figures.length < 2 });
-  for (const [title] of chart.figures) add(choice, "option", { textContent: title });
+  for (const [title] of chart.figures) add(choice, "option", { value: title, textContent: title });
+  remember(choice);
   const heading = add(section, "h3");
   const place = add(section, "div");
   choice.onchange = () => {

@@ -106,11 +106,12 @@ function bandOf({ start, end, tone }) {
 
 function linesFigure({ axis, lines, bands = [] }, width, zoom) {
   const labels = new Map(axis.labels);
-  const data = lines.map(({ name, x, us, style, colour: index }) => ({
+  const caseOf = (values) => values && axis.parameters?.flatMap((name, at) => (values[at] === "-" ? [] : `${name}=${values[at]}`)).join(", ");
+  const data = lines.map(({ name, x, us, values, style, colour: index }) => ({
     mode: style === "limit" ? "lines" : axis.is_unordered ? "markers" : "lines+markers",
     x,
     y: us,
-    hovertext: x.map((at, point) => hoverText(name, `${axis.title} ${labels.get(at)}`.trim(), timeText(us[point]))),
+    hovertext: x.map((at, point) => hoverText(name, caseOf(values?.[point]), `${axis.title} ${labels.get(at)}`.trim(), timeText(us[point]))),
     line: { width: 1.5, dash: { past: "dot", limit: "dash" }[style] ?? "solid" },
     marker: {
       size: axis.is_unordered ? 10 : x.length > 40 ? 4 : 7,

@@ -1,6 +1,6 @@
 // Which rows a table shows, and in what order.
 
-const UNITS = { ns: 1e-3, us: 1, ms: 1e3, s: 1e6, B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+const VERDICT_WORDS = ["slower", "faster", "same"];
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 function plain(text) {
@@ -8,35 +8,32 @@ function plain(text) {
 }
 
 // A whole name, or a finding that starts with one, picks just that row. Otherwise each word must
-// be in a row's names or verdict. Reasons are left out, since most contain "slower".
+// be in a row's text. Most reasons and intervals contain "slower", so such a word must be in its names or verdict.
 function matching(rows, typed) {
   const query = plain(typed);
   if (!query) return rows;
   const named = rows.filter((row) => row.plainName && `${query}:`.startsWith(`${row.plainName}:`));
   const isWholeName = named.length && /[\s:]/.test(query);
   const words = query.split(" ").map((word) => word.replace(/^[[(]+|[\]),:]+$/g, ""));
-  return isWholeName ? named : rows.filter((row) => words.every((word) => row.text.includes(word)));
+  const has = (row, word) => (VERDICT_WORDS.includes(word) ? row.names : row.text).includes(word);
+  return isWholeName ? named : rows.filter((row) => words.every((word) => has(row, word)));
 }
 
-// A change sorts by its ratio of times, so "2x faster" comes before "1.1x slower".
-function amountIn(cell) {
-  const found = /^([-+]?[\d,]*\.?\d+(?:e[-+]?\d+)?) ?([A-Za-z]*)/.exec(cell);
-  if (!found) return null;
-  const amount = Number(found[1].replaceAll(",", "")) * (UNITS[found[2]] ?? 1);
-  return /^\S+ faster/.test(cell) ? 1 / amount : amount;
+// A figure comes with its number. A parameter may be a number too, or any text.
+function sortKey(row, heading) {
+  const column = row.table.headings.indexOf(heading);
+  const cell = row.table.numeric.includes(column) ? null : row.cells[column];
+  if (!cell || cell === "-") return row.amounts[column] ?? null;
+  return row.amounts[column] ?? (Number.isFinite(Number(cell)) ? Number(cell) : cell);
 }
 
 // Rows without a value under that heading come last, in either direction.
 function sorted(rows, heading, direction) {
-  const keyed = rows.map((row) => {
-    const column = row.table.headings.indexOf(heading);
-    const cell = row.cells[column] || null;
-    return [cell && row.table.numeric.includes(column) ? amountIn(cell) : cell, row];
-  });
+  const keyed = rows.map((row) => [sortKey(row, heading), row]);
   keyed.sort(([a], [b]) => {
     if (a === null || b === null) return (a === null) - (b === null);
-    const areNumbers = typeof a === "number" && typeof b === "number";
-    return direction * (areNumbers ? a - b : COLLATOR.compare(a, b));
+    if (typeof a !== typeof b) return typeof a === "number" ? -1 : 1;
+    return direction * (typeof a === "number" ? a - b : COLLATOR.compare(a, b));
   });
   return keyed.map(([, row]) => row);
 }
@@ -46,7 +43,10 @@ function rowsOf(grid) {
     table.rows.map((row) => {
       const names = table.names.map((column) => row.cells[column]);
       const words = [table.title, table.shared, ...names, row.name, row.full_name, row.verdict];
-      return { ...row, table, plainName: plain(row.name ?? ""), text: plain(words.join(" ")) };
+      // Figures' digits are left out, or a size that is typed would also match times.
+      const cells = row.cells.map((cell, column) => (table.numeric.includes(column) ? cell.replace(/\d/g, "") : cell));
+      const text = plain([...words, ...cells, ...(row.remarks ?? []), table.common].join(" "));
+      return { ...row, table, plainName: plain(row.name ?? ""), names: plain(words.join(" ")), text };
     }),
   );
   return rows.sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));

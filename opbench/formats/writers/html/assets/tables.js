@@ -2,6 +2,7 @@
 
 const ROWS_AT_FIRST = 24;
 const ROWS_MORE = 200;
+const TOO_FEW_TO_HIDE = 16;
 const LONG_CELL = 28;
 // In a stacked table, these columns' cells need no label.
 const SELF_EVIDENT = ["case", "call", "arguments", "variant", "part", "Name", "fact", "value", "change", "verdict", "notes"];
@@ -83,6 +84,7 @@ function addTable(parent, spec, rows, order, sortBy) {
   });
   rows.forEach((row, index) => addRow(table, row, rows[index - 1], hasOpeners));
   if (spec.footer) add(parent, "p", { textContent: spec.footer });
+  if (spec.common) add(parent, "p", { textContent: `Every row: ${spec.common}` });
 }
 
 // A table that is too wide is first set more tightly, and then stacked.
@@ -116,8 +118,9 @@ function showGrid(section, grid) {
   let rows = rowsOf(grid);
   let [limit, isUnfolded, order] = [ROWS_AT_FIRST, false, {}];
   const controls = add(section, "div", { className: "controls" });
-  const filter = add(controls, "input", { type: "search", placeholder: "Filter by name", ariaLabel: "Filter" });
+  const filter = add(controls, "input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
   const verdict = addVerdictChoice(controls, rows);
+  [filter, verdict].forEach(remember);
   const count = add(controls, "output");
   controls.hidden = rows.length <= 5 && verdict.hidden;
   const tables = add(section, "div");
@@ -128,12 +131,13 @@ function showGrid(section, grid) {
     const found = matching(rows, filter.value).filter((row) => !verdict.value || row.verdict === verdict.value);
     const isFolding = !(isUnfolded || filter.value.trim() || verdict.value);
     const kept = found.filter((row) => !(isFolding && row.is_folded));
-    const shown = kept.slice(0, limit);
+    const shown = kept.length <= limit + TOO_FEW_TO_HIDE ? kept : kept.slice(0, limit);
     count.textContent = found.length ? `${counted(shown.length)} of ${counted(found.length)} rows` : "No row matches.";
     more.hidden = shown.length === kept.length;
     more.textContent = `Show ${counted(Math.min(ROWS_MORE, kept.length - shown.length))} more`;
     unfold.hidden = kept.length === found.length;
-    unfold.textContent = `Show ${counted(found.length - kept.length)} unchanged`;
+    const folded = found.some((row) => row.is_folded && row.tone) ? "minor or unchanged" : "unchanged";
+    unfold.textContent = `Show ${counted(found.length - kept.length)} ${folded}`;
     tables.querySelectorAll(".plot").forEach(Plotly.purge);
     tables.replaceChildren();
     for (const spec of new Set(shown.map((row) => row.table))) {
