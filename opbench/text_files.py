@@ -16,10 +16,7 @@ def read_text(path: Path) -> str:
 
 def refuse_lfs_pointer(opening: bytes, path: Path) -> None:
     if opening.startswith(b"version https://git-lfs."):
-        raise InputError(
-            f"{path} is only a Git LFS pointer; run `git lfs pull`, "
-            "or give actions/checkout `lfs: true`"
-        )
+        raise InputError(f"{path} is only a Git LFS pointer; run `git lfs pull` to get the file")
 
 
 def decode(data: bytes, path: Path, errors: str = "strict") -> str:

@@ -45,13 +45,10 @@ def what_ran(instance: Benchmark, call: Any, output: Any) -> dict[str, str]:
 
 def _holds_quantized(instance: Benchmark) -> bool:
     """A quantized layer may take and return floats, and keeps its weights out of sight."""
-    models = (
-        it for it in vars(instance).values() if isinstance(it, sys.modules["torch"].nn.Module)
-    )
-    kinds = (type(layer).__module__ for model in models for layer in model.modules())
-    return any(".quantized" in kind for kind in kinds) or any(
-        is_quantized(array) for _, array in arrays_of(instance)
-    )
+    module, held = sys.modules["torch"].nn.Module, vars(instance).values()
+    layers = (layer for it in held if isinstance(it, module) for layer in it.modules())
+    has_layer = any(".quantized" in type(layer).__module__ for layer in layers)
+    return has_layer or any(is_quantized(array) for _, array in arrays_of(instance))
 
 
 def arrays_of(instance: Benchmark, most: int | None = _MOST_INPUTS) -> Iterator[tuple[str, Any]]:

@@ -166,7 +166,7 @@ def test_a_model_leads_and_its_calls_follow_by_the_time_that_they_add(show):
     assert "4 slower (1 too small to fail the gate)" in page.inner_text("header")
     table = section(page, "Verdicts")
     assert "slower (4)" in table.locator("option").all_text_contents()
-    assert table.locator("h3").first.inner_text().startswith("The whole model")
+    assert table.locator("h3").first.inner_text().startswith("model")
     assert table.locator("th").all_inner_texts()[1:3] == ["base", "head"]
     assert not re.search("before|after", page.inner_text("body"))
     assert "called 50 times, which adds 2.500 ms" in slowest and slowest.count(HOSTILE) == 3

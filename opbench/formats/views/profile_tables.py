@@ -41,11 +41,8 @@ def _gain_table(profile: Profile, own: list[Gain]) -> Table:
 
 
 def _gain_cells(gain: Gain) -> list[str]:
-    cells = [
-        gain.part,
-        show_number(gain.calls),
-        *map(_time_or_status, (gain.baseline, gain.result)),
-    ]
+    times = map(_time_or_status, (gain.baseline, gain.result))
+    cells = [gain.part, show_number(gain.calls), *times]
     if not gain.standing:
         return [*cells, "-", "-"]
     change = show_change(gain.standing.ratio) + ("?" if gain.doubt else "")

@@ -64,10 +64,9 @@ def sentence(history: History, trend: Trend, change: Change) -> str:
 
 
 def amount(trend: Trend, change: Change) -> str:
-    is_of_time = change.after_bytes is None
-    size = (
-        show_change(change.ratio) if is_of_time else f"{show_factor(change.ratio)} the peak memory"
-    )
+    size = show_change(change.ratio)
+    if change.after_bytes is not None:
+        size = f"{show_factor(change.ratio)} the peak memory"
     # The history's other nights may be those of other machines.
     nights = sum(change.last_before < night <= change.first_after for night in trend.nights)
     if change.kind == "drift" and nights:

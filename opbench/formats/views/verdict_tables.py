@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ...report.comparison import VERDICTS, Comparison, Row, worst_first
 from ...report.recorded import added_us, is_call
@@ -61,10 +60,7 @@ def model_notes(rows: Sequence[Row]) -> list[Note]:
 
 def model_tables(rows: Sequence[Row]) -> list[Table]:
     """For a page, where every verdict that is counted has a row to open."""
-    tables = _tables([row for row in rows if row.is_whole_model], lambda _: True)
-    return [
-        replace(it, title=f"The whole model: {it.title}", lead="The whole model") for it in tables
-    ]
+    return _tables([row for row in rows if row.is_whole_model], lambda _: True)
 
 
 def _tables(rows: Sequence[Row], is_wanted: Callable[[Row], bool]) -> list[Table]:
@@ -96,14 +92,12 @@ def _call_tables(calls: list[Row], is_wanted: Callable[[Row], bool]) -> list[Tab
     }
     for row in sorted(filter(is_wanted, calls), key=_by_time_added):
         change = show_added(added_us(row))
-        line = line_of(row)
+        line, notes = line_of(row), reasons.notes_of(row)
         cells = [*line.cells, *_figures(row, metrics), change, reasons.verdict_word(row)]
         # A call that one side skipped or could not time has neither come nor gone.
         title = _CALL_TITLES.get(row.verdict) if row.has_remark("absent") else None
         details = "; ".join(filter(None, [line.details, reasons.named_amounts(row)]))
-        line = Line(
-            cells, reasons.notes_of(row), _rank(row), case=line.case, details=details, item=row
-        )
+        line = line._replace(cells=cells, notes=notes, rank=_rank(row), details=details)
         lines[title or next(iter(lines))].append(line)
     figures = [it._replace(is_spare=it.heading != "change") for it in _figure_columns(metrics)]
     columns = [*CALL_COLUMNS, *figures, Column("adds", True), Column("verdict")]

@@ -1,7 +1,6 @@
 """The page of a comparison."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from .... import exit_codes
 from ....report.comparison import Comparison, Origin, Row, Verdict, worst_first
@@ -104,9 +103,7 @@ def _finding(row: Row, names: Names) -> Finding:
 
 
 def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart) -> Grid:
-    ranks = {
-        id(row): rank for rank, row in enumerate(rows) if not (is_call(row) or row.is_whole_model)
-    }
+    ranks = {id(it): at for at, it in enumerate(rows) if not (is_call(it) or it.is_whole_model)}
 
     def describe(row: Row) -> Line:
         name = names.of_row(row)
@@ -123,17 +120,11 @@ def _grid(comparison: Comparison, rows: list[Row], names: Names, samples: Chart)
             rank=ranks.get(id(row)),
         )
 
-    headings = dict(zip(("before", "after"), _sides(comparison), strict=True))
-    tables = [
-        replace(
-            table,
-            headings=[
-                headings.get(it, it) if at in table.numeric else it
-                for at, it in enumerate(table.headings)
-            ],
-        )
-        for table in tables_in([*model_tables(rows), *comparison_blocks(comparison)], describe)
-    ]
+    tables = list(tables_in([*model_tables(rows), *comparison_blocks(comparison)], describe))
+    sides = dict(zip(("before", "after"), _sides(comparison), strict=True))
+    for table in tables:
+        own = enumerate(table.headings)
+        table.headings = [sides.get(it, it) if at in table.numeric else it for at, it in own]
     return Grid("Verdicts", tables, "The worst come first. Open a row for more.")
 
 
@@ -172,10 +163,9 @@ def _series(result: Result, side: str) -> str:
 
 def _named_results(comparison: Comparison) -> list[Named]:
     """A comparison that was read from a file has its rows, but no samples."""
-    named = []
-    for side, origin in _sides(comparison).items():
-        is_old = origin is comparison.before
-        times = [(row, row.before_us if is_old else row.after_us) for row in comparison.rows]
+    named, sides = [], _sides(comparison).items()
+    for field, (side, origin) in zip(("before_us", "after_us"), sides, strict=True):
+        times = [(row, getattr(row, field)) for row in comparison.rows]
         results = origin.results or [
             Result(**row.model_dump(include=set(Result.model_fields)), best_us=us, median_us=us)
             for row, us in times

@@ -71,9 +71,7 @@ def _name(gain: Gain) -> str:
 def _finding(gain: Gain) -> Finding:
     change = show_change(gain.standing and gain.standing.ratio)
     effect = f"{'saves' if gain.saved_us > 0 else 'costs'} {show_time(abs(gain.saved_us))}"
-    return Finding(
-        _name(gain), f"{change} than {gain.baseline.variant}, which {effect} when replayed alone"
-    )
+    return Finding(_name(gain), f"{change} than {gain.baseline.variant}, which {effect} by itself")
 
 
 def _notes(profile: Profile) -> list[str]:

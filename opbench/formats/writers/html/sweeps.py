@@ -34,11 +34,10 @@ def sweep_chart(named: Iterable[Named], pasts: dict[str, str] | None = None) -> 
     found = []
     # A recorded model's calls differ in all their arguments, and nobody varied those.
     for group in by_operator(result for _, result in timed if result.count is None):
-        for title, (places, axis), family in _sweeps(group):
+        for title, axis, family in _sweeps(group):
             own = {values: points[key] for values, key in family.items()}
-            if not axis["is_unordered"] or _fit_as_words(own):
-                figure = _figure(places, axis, own, pasts or {})
-                found.append((axis["is_unordered"], -len(own), title, figure))
+            if not (has_words := axis[1]["is_unordered"]) or _fit_as_words(own):
+                found.append((has_words, -len(own), title, _figure(axis, own, pasts or {})))
             elif len(own) <= _MOST_BARS:
                 found.append((True, 0, title, _bars(own)))
     figures = {title: figure for *_, title, figure in sorted(found, key=lambda it: it[:2])}
@@ -67,8 +66,9 @@ def _sweeps(group: Group[Result]) -> Iterator[tuple[str, Axis, dict[Values, Hash
     columns = [index for index, name in enumerate(group.varying) if name not in _NOT_AXES]
     ragged = [index for index in columns if not _is_crossed(cases.values(), index)]
     sizes = [i for i in ragged if all(_amount(it[i]) is not None for it in cases.values())]
-    along_sizes = (own for index in sizes for own in _families(cases, [index]).values())
-    is_covered = len({key for family in along_sizes for key in family.values()}) == len(cases)
+    alone = [_families(cases, [index]).values() for index in sizes]
+    covered = {key for families in alone for family in families for key in family.values()}
+    is_covered = all(alone) and len(covered) == len(cases)
     elements = {key_of(case[0]): max(map(_elements, case)) for case in group.cases}
     are_sizes = all((_amount(it[index]) or 0) > 0 for it in cases.values() for index in ragged)
     by_elements = not are_sizes and all(elements.values()) and len(set(elements.values())) > 1
@@ -78,16 +78,12 @@ def _sweeps(group: Group[Result]) -> Iterator[tuple[str, Axis, dict[Values, Hash
     for indices in axes:
         names = [group.varying[index] for index in indices]
         for rest, family in _families(cases, indices).items():
-            places: dict[Values, float] = {values: elements[key] for values, key in family.items()}
+            axis = _axis(", ".join(names), list(family))
             if by_elements and len(indices) > 1:
-                if len(set(places.values())) == 1:
-                    continue
-                axis = _axis_of_elements(names, places)
-            else:
-                axis = _axis(", ".join(names), list(family))
+                axis = _axis_of_elements(names, {it: elements[key] for it, key in family.items()})
             fixed = [f"{group.varying[index]}={value}" for index, value in rest if value != ABSENT]
             where = f" ({', '.join(fixed)})" if fixed else ""
-            if (keys := frozenset(family.values())) not in drawn:
+            if len(axis[1]["labels"]) > 1 and (keys := frozenset(family.values())) not in drawn:
                 drawn.add(keys)
                 yield f"{group.operator} by {axis[1]['title']}{where}", axis, family
 
@@ -98,16 +94,14 @@ def _is_crossed(cases: Collection[list[str]], index: int) -> bool:
     return len(others) * len({values[index] for values in cases}) == len(cases)
 
 
-def _elements(result: Result) -> int:
-    shapes = (each.get("shape") for each in result.inputs.values())
-    return int(
-        max((_amount(str(tuple(it))) or 0 for it in shapes if isinstance(it, list)), default=0)
-    )
+def _elements(result: Result) -> float:
+    shapes = (tuple(it["shape"]) for it in result.inputs.values() if type(it.get("shape")) is list)
+    return max((_amount(str(shape)) or 0 for shape in shapes), default=0)
 
 
 def _axis_of_elements(names: list[str], places: dict[Values, float]) -> Axis:
     """Several cases may have one size, so `parameters` lets each point name its own."""
-    labels = sorted({(place, f"{place:,}") for place in places.values()})
+    labels = sorted({(place, f"{place:,.0f}") for place in places.values()})
     is_log = labels[-1][0] >= _LEAST_LOG_SPAN * labels[0][0]
     axis = {"title": "elements of the largest input", "labels": labels, "parameters": names}
     return places, axis | {"is_log": is_log, "is_unordered": False}
@@ -149,12 +143,8 @@ def _axis(name: str, family: Sequence[Values]) -> Axis:
     return places, {"title": name, "labels": labels, "is_log": is_log, "is_unordered": is_unordered}
 
 
-def _figure(
-    places: dict[Values, float],
-    axis: dict[str, Any],
-    family: dict[Values, list[Named]],
-    pasts: dict[str, str],
-) -> Figure:
+def _figure(along: Axis, family: dict[Values, list[Named]], pasts: dict[str, str]) -> Figure:
+    places, axis = along
     points = defaultdict(list)
     limits: Curve = {}
     for values in sorted(family, key=places.__getitem__):
