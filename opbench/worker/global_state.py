@@ -6,6 +6,7 @@ set-up or a first call sets belongs to that job.
 
 import builtins
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,9 @@ from . import dynamo
 from .paths import is_users
 
 State = dict[str, object]
+
+# cuBLAS's TF32 is left out, since it is another name for the precision of products.
+_NATIVE_GETTER = re.compile(r"_get_((?:cublas|math_sdp)_allow_(?!tf32)\w+|\w+_preferred_backend)")
 
 
 class _Setting(NamedTuple):
@@ -39,12 +43,36 @@ def _functions(getter: str, setter: str, *first: str) -> _Setting:
 
 
 def _attribute(path: str) -> _Setting:
-    owner, _, name = f"backends.{path}".rpartition(".")
+    owner, _, name = path.rpartition(".")
     return _Setting(
         "torch",
         lambda torch: getattr(_found(torch, owner), name),
         lambda torch, value: setattr(_found(torch, owner), name, value),
     )
+
+
+def _native(name: str) -> _Setting:
+    """A getter may give several of its setter's arguments."""
+
+    def write(torch: Any, value: Any) -> None:
+        getattr(torch._C, f"_set_{name}")(*(value if isinstance(value, tuple) else [value]))
+
+    return _Setting("torch", lambda torch: getattr(torch._C, f"_get_{name}")(), write)
+
+
+def _declared_by(torch: Any) -> dict[str, _Setting]:
+    """The flags that this release's backends declare, and those that only have accessors."""
+    paths = ["backends.cuda.matmul.fp32_precision"]
+    for module in [it for it in sys.modules if it.startswith("torch.backends")]:
+        for name, member in vars(type(sys.modules[module])).items():
+            if ending := {"ContextProp": name, "_FP32Precision": f"{name}.fp32_precision"}.get(
+                type(member).__name__
+            ):
+                paths.append(f"{module.removeprefix('torch.')}.{ending}")
+    # A precision overrides the older flags, and an operator's overrides its backend's.
+    paths.sort(key=lambda path: (path.endswith("fp32_precision"), path.count(".")))
+    native = filter(None, map(_NATIVE_GETTER.fullmatch, dir(torch._C)))
+    return {it[1]: _native(it[1]) for it in native} | {path: _attribute(path) for path in paths}
 
 
 def _compiler_settings(module: str, library: str) -> _Setting:
@@ -85,18 +113,7 @@ _SETTINGS = {
     "fast path": _functions(
         "backends.mha.get_fastpath_enabled", "backends.mha.set_fastpath_enabled"
     ),
-    **{
-        path: _attribute(path)
-        for path in (
-            *("quantized.engine", "mkldnn.enabled", "mkldnn.deterministic", "cudnn.enabled"),
-            *("cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32", "fp32_precision"),
-            "cuda.matmul.allow_fp16_accumulation",
-            *(f"cuda.matmul.allow_{it}_reduced_precision_reduction" for it in ("fp16", "bf16")),
-            "cudnn.fp32_precision",  # It comes before the operators' own, which inherit from it.
-            *(f"mkldnn.{each}.fp32_precision" for each in ("matmul", "conv", "rnn")),
-            *(f"{each}.fp32_precision" for each in ("cuda.matmul", "cudnn.conv", "cudnn.rnn")),
-        )
-    },
+    "engine": _attribute("backends.quantized.engine"),
     **{name: _compiler_settings(name, library) for name, library in dynamo.CONFIGS.items()},
     "stance": _Setting(
         dynamo.DYNAMO, lambda _: dynamo.stance(), lambda _, it: dynamo.take_stance(it)
@@ -184,6 +201,8 @@ class GlobalState:
             self.force(now | self._set_by_file[file])
 
     def _learn_defaults(self, library: str) -> None:
+        if library == "torch":
+            _SETTINGS.update(_declared_by(sys.modules[library]))
         self._defaults |= _read({name for name, it in _SETTINGS.items() if it.library == library})
         self._on_import(library)
 

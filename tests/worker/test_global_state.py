@@ -41,6 +41,15 @@ SCRIPT = """
         *(assigned("backends.quantized.engine", engine) for engine in sorted(engines)),
         ("numpy.geterr()", "numpy.seterr('ignore')"),
     ]
+    flags = [f"cuda.matmul.allow_{it}_reduced_precision_reduction" for it in ("fp16", "bf16")]
+    flags += ["cuda.matmul.allow_fp16_accumulation", "miopen.immediate", "cudnn.enabled"]
+    for path in (f"backends.{it}" for it in flags if hasattr(backends, it.partition(".")[0])):
+        changes.append(assigned(path, not eval(path)))
+    if hasattr(backends.cuda.matmul, split := "allow_bf16_reduced_precision_reduction_split_k"):
+        path = f"backends.cuda.matmul.{split}"
+        changes.append((path, f"{path.removesuffix('_split_k')} = False, False"))
+    math = "backends.cuda.%sfp16_bf16_reduction_math_sdp%s"
+    changes.append(called(math % ("", "_allowed()"), math % ("allow_", "(True)")))
     if hasattr(backends, "fp32_precision"):
         precisions = {
             "": "tf32", ".cuda.matmul": "tf32", ".cudnn": "ieee", ".cudnn.conv": "ieee",
