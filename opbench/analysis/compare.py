@@ -126,7 +126,8 @@ def _mismatches_of(
         after.collects,
     ):  # Where it is off, it would have cost nothing.
         sides = [
-            it._replace(method=it.method and (it.method - 1) % WITH_COLLECTOR + 1) for it in sides
+            it._replace(method=it.method and ((it.method - 1) & ~WITH_COLLECTOR) + 1)
+            for it in sides
         ]
     return list(mismatches(sides[0], sides[1], "compare"))
 

@@ -6,6 +6,7 @@ Each reference is the operator's definition in float64. It is checked against, a
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch.nn import functional
@@ -18,6 +19,12 @@ Tensor = torch.Tensor
 
 # Sums of thousands of terms, in whichever order: this many rounding errors of the largest value.
 _ERRORS_ALLOWED = {torch.float64: 256, torch.float32: 64}
+
+
+def _allows_tf32(backend: Any) -> bool:
+    """Reading `allow_tf32` raises once `fp32_precision` has been set, which older torch lacks."""
+    precision = getattr(backend, "fp32_precision", None)
+    return bool(precision == "tf32" if precision else backend.allow_tf32)
 
 
 class FloatBenchmark(opbench.Benchmark, ABC):
@@ -37,7 +44,13 @@ class FloatBenchmark(opbench.Benchmark, ABC):
 
     @opbench.variant(default=False)
     def reference(self) -> Callable[[], Tensor]:
-        return lambda: self.defined(*(x.double() for x in self.inputs)).to(self.inputs[0].dtype)
+        like = self.inputs[0]
+        place = "cpu" if like.device.type == "mps" else like.device  # MPS has no float64.
+        return lambda: (
+            self.defined(*(x.to(place).double() for x in self.inputs))
+            .to(like.dtype)
+            .to(like.device)
+        )
 
     @opbench.variant(name="torch")
     def torch_default(self) -> Callable[[], Tensor]:
@@ -77,7 +90,7 @@ class MatMul(FloatBenchmark):
         return partial(torch.matmul, *self.inputs)
 
     def may_use_tf32(self) -> bool:
-        return bool(torch.backends.cuda.matmul.allow_tf32)
+        return _allows_tf32(torch.backends.cuda.matmul)
 
     def flops(self) -> int:
         left, right = self.inputs
@@ -121,7 +134,7 @@ class Conv2d(FloatBenchmark):
         )
 
     def may_use_tf32(self) -> bool:
-        return bool(torch.backends.cudnn.allow_tf32)
+        return _allows_tf32(getattr(torch.backends.cudnn, "conv", torch.backends.cudnn))
 
     def flops(self) -> int:
         """Each weight makes one multiply-add at each position. The sums start from the bias."""

@@ -11,9 +11,9 @@ from typing import Any
 
 from ..suite.benchmark import Benchmark
 from ..suite.catalogue import Source
-from ..suite.filters import ACCELERATORS
 from ..worker import protocol
 from ..worker.adapting import Checking
+from ..worker.devices import generators
 from ..worker.live import lent_callables
 from ..worker.serve import reply_to_error
 from ..worker.session import Session
@@ -81,12 +81,7 @@ def _threadpoolctl() -> Any:
 
 
 def _keep_generators(torch: Any, stack: ExitStack) -> None:
-    stack.callback(torch.set_rng_state, torch.get_rng_state())
-    for kind in ACCELERATORS:
-        module: Any = getattr(torch, kind, None)
-        if getattr(module, "is_initialized", bool)() and hasattr(module, "get_rng_state_all"):
-            stack.callback(module.set_rng_state_all, module.get_rng_state_all())
-    if torch.backends.mps.is_available():
-        stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+    for read, write in generators():
+        stack.callback(write, read())
     # This runs first. A device that starts later takes the last seed that was set.
     stack.callback(torch.manual_seed, torch.initial_seed())

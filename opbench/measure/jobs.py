@@ -69,6 +69,7 @@ class Job:
     cautions: list[protocol.Caution] = field(default_factory=list)  # From its checks.
     has_compiled_in_a_sample: bool = False
     collects: bool | None = None  # It sets the garbage collector off, which is then timed too.
+    is_bound_by_launches: bool = False
     is_reexamined: bool = False
     restores: bool = False  # The inputs that it changes are put back before each call.
     input_digests: dict[str, int | None] = field(default_factory=dict)
@@ -165,7 +166,12 @@ class Job:
             compile_seconds=seconds,
             compilation=compilation,
             method=own_method(
-                self.restores, self.is_on_device, stays_eager, is_alone, bool(self.collects)
+                self.restores,
+                self.is_on_device,
+                stays_eager,
+                is_alone,
+                bool(self.collects),
+                "timed_by" in prepared["ran"],
             ),
             collects=self.collects,
             changed_inputs=self.changed_inputs,
@@ -188,6 +194,9 @@ class Job:
         if self.has_compiled_in_a_sample:
             text = "it compiled while it was timed; raise --warmup-iterations to leave that out"
             yield Caution(kind="compile", text=text)
+        if self.is_bound_by_launches:
+            text = "it is bound by launches or other work of the host; its kernels may take less"
+            yield Caution(kind="launches", text=text)
         if self.restores:
             yield Caution(
                 kind="inputs",

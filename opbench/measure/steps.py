@@ -71,6 +71,7 @@ def make_resident(job: Job, worker: Worker, cpu: int | None) -> None:
         grace = COMPILE_GRACE if job.compilation else 0
         warmed = worker.ask(protocol.WarmUp(job.number, cpu, least_calls), grace)
         job.call_us = min(job.call_us or math.inf, warmed["call_us"])
+        job.is_bound_by_launches = warmed["is_bound_by_launches"]
         job.collects = warmed["collects"] if job.collects is None else job.collects
 
 

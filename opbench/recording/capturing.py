@@ -9,6 +9,7 @@ from ..suite.benchmark import Skip
 from ..suite.recorded.values_file import Array
 from ..worker.arrays import is_plain_array
 from ..worker.gradients import tensors_in
+from ..worker.hygiene import random_state
 from . import traits, values
 from .arguments import Arguments
 from .naming import Description, describe
@@ -61,11 +62,11 @@ class Capture:
         """Copies the inputs, which the call may change."""
         whole = traits.sees_whole_storage(self._operator)
         self._layouts, self._stretches = lay_out(self.tensors, self._unread, whole)
-        self._random_state = torch.get_rng_state()
+        self._random_state = random_state()
 
     def invocation(self, output: Any, store: Store) -> "Invocation":
         """Where a sample of the values does not give the same kind of output, all are kept."""
-        is_random = not torch.equal(self._random_state, torch.get_rng_state()) or (
+        is_random = self._random_state != random_state() or (
             torch.Tag.nondeterministic_seeded in self._operator.tags
             and "attention" not in str(self._operator)
         )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -10,6 +11,8 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..suite.benchmark import Skip
+from ..suite.filters import accelerators_in
+from ..worker import devices
 from .attribution import Attribution, is_in_backward_pass
 from .capturing import Capture, Store
 from .naming import Description, largest_of, one_line
@@ -25,7 +28,7 @@ _LONGEST_LINE = 300
 @dataclass
 class _Seen:
     call: "Call"
-    seconds: float = 0  # It is CPU time, which other programs do not lengthen.
+    seconds: float = 0
 
 
 class _Recorder(TorchDispatchMode):
@@ -46,14 +49,14 @@ class _Recorder(TorchDispatchMode):
         description, capture, obstacle = self._looked_at(func, args, kwargs)
         if is_new := description not in self.seen:
             self.seen[description] = _Seen(_first_call(description, capture, module))
-        seen, started = self.seen[description], time.thread_time()
+        seen = self.seen[description]
         try:
-            output = func(*args, **kwargs)
+            output, ns = _stopwatch(description.device)(partial(func, *args, **kwargs))
         except Exception:  # The model may catch it and go on.
             if is_new:
                 del self.seen[description]
             raise
-        seen.seconds += time.thread_time() - started
+        seen.seconds += ns / 1e9
         seen.call["count"] += 1
         if not is_in_backward_pass():
             seen.call["direction"] = "forward"
@@ -91,6 +94,19 @@ def record_calls(model: nn.Module, run: Callable[[], object], store: Store) -> l
     for seen in everything:
         seen.call["share"] = round(seen.seconds / (total or 1), 5)
     return [seen.call for seen in everything]
+
+
+@cache
+def _stopwatch(device: str | None) -> devices.Stopwatch:
+    """On a CPU it reads CPU time, which other programs do not lengthen."""
+    used = accelerators_in({"device": device})
+    clock = devices.waiting_clock(used) if used else time.thread_time_ns
+
+    def stopwatch(call: devices.Call) -> tuple[Any, int]:
+        started = clock()
+        return call(), clock() - started
+
+    return devices.by_events(used) or stopwatch
 
 
 def _obstacle_in(error: Exception) -> str:

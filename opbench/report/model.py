@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FORMAT = "opbench-report"
 VERSION = 1
-# It changes when timings stop being comparable with older ones. 2 to 32 belong to `own_method`.
+# It changes when timings stop being comparable with older ones. 2 to 64 belong to `own_method`.
 METHOD = 1
 WITH_COLLECTOR = 16
 
@@ -35,10 +35,11 @@ def own_method(
     stays_eager: bool,
     is_compiled_alone: bool,
     collects: bool,
+    is_timed_by_library: bool,
 ) -> int | None:
     """The method of a result that is timed in another way than the rest of its report."""
     ways = restores_inputs + 2 * is_on_device + 4 * stays_eager + 8 * is_compiled_alone
-    ways += WITH_COLLECTOR * collects
+    ways += WITH_COLLECTOR * collects + 32 * is_timed_by_library
     return 1 + ways if ways else None
 
 

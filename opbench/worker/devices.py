@@ -12,7 +12,15 @@ from .arrays import is_tensor
 from .clocks import time
 
 _SWEEP_BYTES = 256 * 2**20  # It is used where torch does not tell the size of the cache.
-_TF32_EPSILON = 2.0**-10
+_HEAD_START_CYCLES = 200_000  # About 0.1 ms, in which the host can launch a call's kernels.
+_LONGEST_WAIT_NS = 50_000  # Of a wait for a device that has nothing left to do.
+_EXCLUSIVE = (
+    "the card may be in exclusive-process mode, which admits one worker: give `run` "
+    "--processes 1; a gate needs `nvidia-smi -c DEFAULT` or NVIDIA's Multi-Process Service"
+)
+
+Call = Callable[[], Any]
+Stopwatch = Callable[[Call], tuple[Any, int]]  # Gives a call's output and its nanoseconds.
 
 _used: set[str] = set()
 
@@ -43,24 +51,34 @@ def in_use(named: list[str], is_on_cpu: bool, values: Iterable[Any]) -> list[str
     seen = [str(it.device) for it in values if is_tensor(it) and it.device.type in ACCELERATORS]
     devices = list(dict.fromkeys(seen or named))
     if not devices and not is_on_cpu:
-        modules = ((kind, getattr(torch, kind, None)) for kind in ACCELERATORS)
-        devices = [kind for kind, it in modules if getattr(it, "is_initialized", bool)()]
+        devices = list(_started())
         if torch.backends.mps.is_available() and torch.mps.current_allocated_memory():
             devices.append("mps")
     _used.update(devices)
     return devices
 
 
-def float32_epsilon(devices: list[str]) -> float:
-    """The precision of float32 products, if torch is set to lower it on these devices, or 0."""
+def in_tf32(devices: list[str]) -> set[str]:
+    """The kinds of float32 operator that torch is set to compute in TF32 on these devices."""
     if not any(device.startswith("cuda") for device in devices):
-        return 0
+        return set()
     cudnn, matmul = (backends := sys.modules["torch"].backends).cudnn, backends.cuda.matmul
     if hasattr(cudnn, "conv"):  # Reading `allow_tf32` raises once this interface has been used.
-        is_on = "tf32" in (cudnn.conv.fp32_precision, matmul.fp32_precision)
-    else:
-        is_on = cudnn.allow_tf32 or matmul.allow_tf32
-    return _TF32_EPSILON if is_on else 0
+        owners = {"matmul": matmul, "convolution": cudnn.conv, "rnn": cudnn.rnn}
+        return {kind for kind, it in owners.items() if it.fp32_precision == "tf32"}
+    owners = {"matmul": matmul, "convolution": cudnn, "rnn": cudnn}
+    return {kind for kind, it in owners.items() if it.allow_tf32}
+
+
+def generators() -> list[tuple[Call, Callable[[Any], object]]]:
+    """The getter and the setter of the state of each of torch's global generators."""
+    if (torch := sys.modules.get("torch")) is None:
+        return []
+    single = [torch, torch.mps] if torch.backends.mps.is_available() else [torch]
+    several = (it for it in _started().values() if hasattr(it, "get_rng_state_all"))
+    return [(it.get_rng_state, it.set_rng_state) for it in single] + [
+        (it.get_rng_state_all, it.set_rng_state_all) for it in several
+    ]
 
 
 def waiting_clock(devices: list[str]) -> Callable[[], int]:
@@ -72,6 +90,58 @@ def waiting_clock(devices: list[str]) -> Callable[[], int]:
         return time.perf_counter_ns()
 
     return clock if devices else time.perf_counter_ns
+
+
+def by_events(devices: list[str]) -> Stopwatch | None:
+    """Times a lone call on one CUDA card as a batch would: the longer of host's and card's time."""
+    if len(devices) != 1 or not devices[0].startswith("cuda"):
+        return None
+    cuda, clock = module_of(devices[0]), waiting_clock(devices)
+    first, start, end = (cuda.Event(enable_timing=True) for _ in range(3))
+    credit = 3  # Calls that outlast the head start may be waiting for it, and so lose it.
+
+    def stopwatch(call: Call) -> tuple[Any, int]:
+        nonlocal credit
+        stream = cuda.current_stream(devices[0])
+        with cuda.device(devices[0]):
+            began = clock()
+            first.record(stream)
+            if credit:
+                cuda._sleep(_HEAD_START_CYCLES)  # An idle card would pass `start` before a launch.
+        start.record(stream)
+        called = time.perf_counter_ns()
+        output = call()
+        on_host = time.perf_counter_ns() - called
+        end.record(stream)
+        if credit:
+            credit += -1 if start.query() else 1
+        # Events miss the work on other streams, which shows as a longer wait.
+        elsewhere = clock() - began - 1e6 * first.elapsed_time(end) - _LONGEST_WAIT_NS
+        return output, max(on_host, round(1e6 * start.elapsed_time(end) + max(elsewhere, 0)))
+
+    return stopwatch
+
+
+def other_queue(values: list[Any]) -> str | None:
+    """The library, other than torch, whose arrays among these are computed in the background."""
+    for library, name in (("jax", "Array"), ("cupy", "ndarray")):
+        kind = getattr(sys.modules.get(library), name, ())
+        if any(isinstance(it, kind) for it in values):
+            return library
+    return None
+
+
+def waited_for(call: Call, library: str) -> Call:
+    module = sys.modules[library]
+    if library == "jax":  # JAX can wait for arrays, but not for a device.
+        return lambda: module.block_until_ready(call())
+    wait = module.cuda.runtime.deviceSynchronize
+    return lambda: (call(), wait())[0]
+
+
+def explained(message: str) -> str:
+    """CUDA's words for a card that another process holds do not name the cause."""
+    return f"{_EXCLUSIVE}. {message}" if "busy or unavailable" in message else message
 
 
 def name_of(device: str) -> str:
@@ -105,8 +175,7 @@ def free_share() -> float:
 
 def allocated_bytes() -> int:
     """What torch's tensors take up on the accelerators that have been started."""
-    modules = [getattr(sys.modules.get("torch"), kind, None) for kind in ACCELERATORS]
-    started = (it for it in modules if it and getattr(it, "is_initialized", bool)())
+    started = _started().values()
     return sum(it.memory_allocated(index) for it in started for index in range(it.device_count()))
 
 
@@ -125,6 +194,11 @@ def cache_sweeper(device: str) -> Callable[[], object]:
     torch = sys.modules["torch"]
     sweep: Callable[[], object] = torch.empty(size, dtype=torch.uint8, device=device).zero_
     return sweep
+
+
+def _started() -> dict[str, Any]:
+    modules = {kind: getattr(sys.modules.get("torch"), kind, None) for kind in ACCELERATORS}
+    return {kind: it for kind, it in modules.items() if getattr(it, "is_initialized", bool)()}
 
 
 def _backend(kind: str) -> Any:

@@ -7,16 +7,15 @@ import os
 import random
 import resource
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from ..processes import die_with
 from .arrays import digest
 from .collector import collector
+from .devices import generators
 
 SEED = 0
 
-_M_PERTURB = -6
 _libc = ctypes.CDLL(None)
 _padding: list[bytes] = []
 
@@ -45,19 +44,6 @@ def return_memory(is_last: bool = False) -> None:
         _libc.malloc_trim(0)
 
 
-@contextmanager
-def garbage_in_new_memory(is_wanted: bool = True) -> Iterator[None]:
-    """Otherwise an output that was never written may get the block that held the right answer."""
-    set_option = getattr(_libc, "mallopt", None) if is_wanted else None
-    if set_option:
-        set_option(_M_PERTURB, 0x8F)
-    try:
-        yield
-    finally:
-        if set_option:
-            set_option(_M_PERTURB, 0)
-
-
 def unseed_everything() -> None:
     """With one seed, every process would make the same draws and might miss a rare branch."""
     seed_everything(random.SystemRandom().getrandbits(32))
@@ -76,8 +62,8 @@ def seed_everything(seed: int = SEED) -> list[str]:
 
 def random_state() -> tuple[object, ...]:
     """It differs after anything has drawn from one of the global generators."""
-    numpy, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
-    states = [numpy and numpy.get_state(), torch and torch.get_rng_state()]
+    numpy = sys.modules.get("numpy.random")
+    states = [numpy and numpy.get_state(), *(read() for read, _ in generators())]
     return random.getstate(), digest(states)
 
 

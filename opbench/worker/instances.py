@@ -14,6 +14,7 @@ from ..suite.catalogue import Source
 from . import arrays, bandwidth, devices, dynamo, facts, gradients, hygiene
 from .calling import output_of, ready_to_call, refuse_lazy
 from .collector import collector
+from .garbage import Garbage
 from .global_state import GlobalState, State
 from .holdings import Held, data_of
 from .live import Live
@@ -36,6 +37,7 @@ class Made:
     # The first call fills in the rest.
     ran: dict[str, str] = field(default_factory=dict)
     devices: list[str] = field(default_factory=list)
+    other_queue: str | None = None  # JAX or CuPy, if no wait for `devices` covers its work.
     drew_random_numbers: bool = False
 
     def data(self) -> dict[str, Held]:
@@ -45,6 +47,7 @@ class Made:
 class Instances:
     def __init__(self, threads: int) -> None:
         self._threads = threads
+        self.garbage = Garbage()
         collector.watch()
         self._global = GlobalState(on_import=self._on_import)
         self.classes: dict[str, type[Benchmark]] = {}
@@ -145,15 +148,18 @@ class Instances:
         with ready_to_call(made.timed):
             if before:
                 before()
+            self.garbage.fill_free_blocks()
             facts.take_kernel_trace()
             returned = made.timed.call()
             ran = facts.what_ran(made.variant or "", made.timed.call, returned)
             output = output_of(made.timed, returned)
+        self.garbage.note(output)
         made.state = self._global.capture()
         made.drew_random_numbers |= random_state != hygiene.random_state()
         if not made.ran:
             refuse_lazy(returned)
             made.ran, made.devices = ran, _devices_of(made, output)
+            made.other_queue = _other_queue_of(made, returned)
         devices.waiting_clock(made.devices)()  # A fault on the device is then this job's own.
         return output
 
@@ -170,6 +176,15 @@ def _devices_of(made: Made, output: object) -> list[str]:
         return []
     values = [*(it.value for it in made.data().values()), *(it for _, it in arrays.leaves(output))]
     return devices.in_use(made.case["accelerators"], made.case["is_on_cpu"], values)
+
+
+def _other_queue_of(made: Made, returned: object) -> str | None:
+    """A CuPy kernel may return nothing, and write to an array of the instance."""
+    if made.variant is None or not {"jax", "cupy"} & sys.modules.keys():
+        return None
+    values = [it for _, it in arrays.leaves([returned, vars(made.instance)])]
+    found = devices.other_queue(values)
+    return None if found == "cupy" and made.devices else found
 
 
 def _made_by(instance: Benchmark, variant: str, mode: str, note: Callable[[object], None]) -> Timed:

@@ -144,6 +144,7 @@ class Reexamined(TypedDict):
 class Warmed(TypedDict):
     call_us: float
     collects: bool  # The garbage collector takes a part of its time.
+    is_bound_by_launches: bool
 
 
 class Kept(TypedDict):

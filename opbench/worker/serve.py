@@ -92,4 +92,4 @@ def _describe(error: BaseException) -> str:
         if not any(own in frame.filename for own in _OWN_FILES)
     ]
     where = f" ({os.path.basename(places[0].filename)}:{places[0].lineno})" if places else ""
-    return _on_one_line(what) + where
+    return _on_one_line(devices.explained(what)) + where

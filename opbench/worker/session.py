@@ -160,7 +160,7 @@ class Session:
         case, instances = request.case, self.instances
         if request.is_first or not self._jobs:
             self._compilations.claim()
-        with hygiene.garbage_in_new_memory(request.is_compared):
+        with instances.garbage.in_new_memory(request.is_compared):
             instance = instances.set_up(case)
             inputs, started = facts.inputs_of(instance), time.perf_counter()
             made = instances.make(instance, case, request.variant, self._mode)
@@ -179,19 +179,21 @@ class Session:
         timed = _after(saved, made.timed) if request.restores else made.timed
         if self._sweep_bytes:
             timed = bandwidth.with_cold_caches(timed, self._sweep_bytes, made.devices)
-        is_again, timer = (
-            request.job in self._jobs,
-            Timer(timed, devices.waiting_clock(made.devices)),
-        )
+        if made.other_queue:
+            timed = replace(timed, call=devices.waited_for(timed.call, made.other_queue))
+        events = devices.by_events(made.devices) if timed.reset else None
+        timer = Timer(timed, devices.waiting_clock(made.devices), events)
+        is_again = request.job in self._jobs
         self._jobs[request.job] = _Job(made, timer, saved, {} if request.restores else health)
         if is_again:  # Freed any sooner, the old arrays would give their place to the new ones.
             hygiene.return_memory()
         is_forward = case["direction"] == "forward"
         traffic = bandwidth.traffic_of(instance) if is_forward or is_theirs else None
         gpu = {"gpu": devices.name_of(made.devices[0])} if made.devices else {}
+        timed_by = "events" if events else made.other_queue
         return {
             "inputs": inputs,
-            "ran": made.ran | gpu,
+            "ran": made.ran | gpu | ({"timed_by": timed_by} if timed_by else {}),
             "bytes_moved": sum(traffic) if traffic else None,
             "flops": flops_of(instance) if is_forward else None,
             "compile_seconds": compiling,
@@ -207,7 +209,12 @@ class Session:
         if collects := collector.has_mattered(mark):
             collector.thaw()
             call_us = job.timer.warm_up(0, least_ns)
-        return {"call_us": call_us, "collects": collects}
+        # A long call that keeps the host busy may well be waiting for the device by itself.
+        may_be_bound = (
+            job.made.devices and not job.timer.timed.reset and call_us < protocol.SAMPLE_US
+        )
+        is_bound = bool(may_be_bound) and job.timer.is_bound_by_launches(call_us)
+        return {"call_us": call_us, "collects": collects, "is_bound_by_launches": is_bound}
 
     def _examine(self, oracle: Oracle | None) -> protocol.Examined:
         first_call, self._first_call = self._first_call, None

@@ -4,18 +4,21 @@ import gc
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import repeat
 
 from ..suite.benchmark import Timed
 from .clocks import time
 from .collector import collector
 from .counters import read_counters, waited_ns
+from .devices import Stopwatch
 from .dynamo import watcher
 from .protocol import SAMPLE_US, Sample
 
 WARM_UP_NS = 4_000_000
 DEVICE_WARM_UP_NS = 100_000_000  # An idle accelerator takes this long to raise its clock.
 WARM_UP_BATCHES = 3
+_LAUNCH_BOUND = 0.9  # The share of a batch's time that had passed when its last call returned.
 
 Clock = Callable[[], int]
 
@@ -39,6 +42,15 @@ def _one_by_one(timed: Timed, calls: int, clock: Clock) -> int:
     return total
 
 
+def _by_events(stopwatch: Stopwatch, timed: Timed, calls: int, _: Clock) -> int:
+    assert timed.reset
+    total = 0
+    for _turn in repeat(None, calls):
+        timed.reset()
+        total += stopwatch(timed.call)[1]
+    return total
+
+
 @contextmanager
 def quietly(timed: Timed, collects: bool = False) -> Iterator[None]:
     """Enters the variant's own context, and holds the collector back unless it `collects`."""
@@ -52,12 +64,15 @@ def quietly(timed: Timed, collects: bool = False) -> Iterator[None]:
 
 
 class Timer:
-    def __init__(self, timed: Timed, clock: Clock = time.perf_counter_ns) -> None:
+    def __init__(
+        self, timed: Timed, clock: Clock = time.perf_counter_ns, events: Stopwatch | None = None
+    ) -> None:
         self.timed, self._clock = timed, clock
         self.sampled_calls = 0
         # The interpreter specializes a loop for what it calls, so each variant gets its own copy.
         loop = _one_by_one if timed.reset else _together
-        self._loop = types.FunctionType(loop.__code__.replace(), globals())
+        own = types.FunctionType(loop.__code__.replace(), globals())
+        self._loop = partial(_by_events, events) if events else own
 
     def warm_up(self, least_calls: int = 0, least_ns: int = WARM_UP_NS) -> float:
         """Returns the wall time of one call with its reset, in microseconds."""
@@ -77,6 +92,16 @@ class Timer:
                 if end - began >= patience:
                     return fastest / 1000
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
+
+    def is_bound_by_launches(self, call_us: float) -> bool:
+        """Whether the device has next to nothing left to do when a batch has been launched."""
+        calls, shares = max(4, round(SAMPLE_US / call_us)), []
+        with quietly(self.timed):
+            for _ in range(WARM_UP_BATCHES):
+                start = self._clock()
+                launching = _together(self.timed, calls, time.perf_counter_ns)
+                shares.append(launching / max(self._clock() - start, 1))
+        return sorted(shares)[len(shares) // 2] > _LAUNCH_BOUND
 
     def sample(self, calls: int, lead_in: bool, collects: bool = False) -> Sample:
         if collects:

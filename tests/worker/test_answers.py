@@ -14,7 +14,6 @@ from in_process import results_of
 
 import opbench
 from opbench.formats.views.run_tables import _fastest
-from opbench.worker import devices
 from opbench.worker.checks.outputs import assert_matches
 
 
@@ -165,21 +164,6 @@ def test_a_wrong_output_is_judged_in_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < expected.nbytes
-
-
-def test_the_tolerance_follows_tf32_on_a_card_only(monkeypatch):
-    def rounded(x):
-        return ((x.view(torch.int32) + 0x1000) & ~0x1FFF).view(torch.float32)
-
-    trial = (
-        lambda: {"x": torch.randn(2, 64, 14, 14), "weight": torch.randn(64, 64, 3, 3)},
-        lambda s: F.conv2d(s.x, s.weight),
-        lambda s: F.conv2d(rounded(s.x), rounded(s.weight)),
-    )
-    assert checked(*trial).check == "failed"
-    on_a_card = devices.float32_epsilon(["cuda"])
-    monkeypatch.setattr(devices, "float32_epsilon", lambda _: on_a_card)
-    assert checked(*trial).check == "passed"
 
 
 def test_a_count_is_no_index_and_numpys_computed_keys_may_tie():

@@ -1,4 +1,4 @@
-"""Accelerators, against a stand-in for one. tests/gpu has the tests that need a real card."""
+"""Accelerators, against a stand-in for one. `make test-gpu` tries a real card."""
 
 from pathlib import Path
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from .. import arrays, hygiene
+from .. import arrays
 from ..calling import ready_to_call
 from ..clocks import time
 from ..holdings import data_of, digest_of, has_parts, is_data, reachable
@@ -75,7 +75,7 @@ class _Unpacker(pickle.Unpickler):
 
 
 def export(instances: Instances, request: Export, mode: str) -> None:
-    with hygiene.garbage_in_new_memory():
+    with instances.garbage.in_new_memory():
         answer = answer_of(instances, instances.fresh(request.case, request.variant, mode))
     with open(request.file, "wb") as stream:
         _Packer(stream, protocol=5).dump(answer.like(request.written))

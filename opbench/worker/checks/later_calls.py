@@ -87,7 +87,7 @@ class LaterCalls:
         for count in itertools.count(1):
             self._instances.enter(made)
             self._inputs.restore()
-            # Seeding is slow, and a device's generator does not show whether it was used.
+            # Seeding is slow, and not every device's generator shows whether it was used.
             needs_seed = count == 1 or made.drew_random_numbers or made.devices
             yield self._instances.call(made) if needs_seed else call_once(made.timed)
             seconds = time.monotonic() - started

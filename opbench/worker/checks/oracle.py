@@ -1,17 +1,18 @@
 """Judges a variant's answer, or its gradients, against those of a trusted variant."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from ...suite.benchmark import Benchmark
 from ...suite.case import CaseSpec
-from .. import arrays, devices, hygiene
+from .. import arrays, devices
 from ..holdings import data_of, has_parts, is_constant, reachable
 from ..instances import Instances, Made
 from ..live import Live
 from ..ownership import may_put_back
+from ..profiler import profiling, self_times
 from ..protocol import Caution, Checked, failed, passed, unchecked
 from . import ties, weak_inputs
 from .altering import alterable
@@ -28,7 +29,7 @@ _REMEDY_FOR_WRITES = (
     "whose result gives all that counts"
 )
 _TIES = "its indices differ only among ties"
-_QUANTIZED_EPSILON = 2.0**-7
+_QUANTIZED_EPSILON, _TF32_EPSILON = 2.0**-7, 2.0**-10
 
 
 class Oracle:
@@ -45,7 +46,7 @@ class Oracle:
         self.instances, self.case, self.variant = instances, case, variant
         self._who = "base" if is_other_build else variant
         self._class = instances.classes[case["class_key"]]
-        with hygiene.garbage_in_new_memory():
+        with instances.garbage.in_new_memory():
             made = instances.fresh(case, variant)
             data = {name: held.value for name, held in data_of(made.instance).items()}
             data |= arrays_of_setup(made)
@@ -73,6 +74,7 @@ class Oracle:
             is_other_build=is_other_build,
         )
         self._leaves_on = cache(self._leaves_on_other_floats)
+        self._in_tf32, self._uses_tf32 = devices.in_tf32(made.devices), cache(self._runs_in_tf32)
         self._weakness = cache(self._find_weakness)
         self._has_met_ties = False
         # Compiled code draws other numbers from the same seed.
@@ -117,7 +119,9 @@ class Oracle:
             return unchecked(f"{variant if actual is None else self.variant} returned None")
         self._has_met_ties = False
         try:
-            self._assert_right(instance, variant, actual, expected, self.tolerance)
+            self._allowing_tf32(
+                partial(self._assert_right, instance, variant, actual, expected), variant
+            )
         except Incomparable as reason:
             return unchecked(str(reason))
         except AssertionError as difference:
@@ -129,10 +133,14 @@ class Oracle:
 
     def side_effect(self, actual: Answer, expected: Answer) -> Caution | None:
         """A warning, if the trusted variant wrote to an array that now holds other values."""
+
+        def assert_same(name: str, tolerance: Tolerance) -> None:
+            for each in self._each_of(tolerance):
+                assert_matches(actual.left[name], expected.left[name], each, "", name)
+
         for name in () if self._is_random else self._comparable_writes(actual, expected):
             try:
-                for tolerance in self._each_of(self.tolerance):
-                    assert_matches(actual.left[name], expected.left[name], tolerance, "", name)
+                self._allowing_tf32(partial(assert_same, name), self.variant)
             except (AssertionError, Incomparable) as difference:
                 # A returned array was judged with the output, and a mere buffer need not be used.
                 is_output = name in expected.returned
@@ -179,6 +187,24 @@ class Oracle:
             verdict = instance.check(variant, ours, snapshot(theirs))
             if verdict is not None and not verdict:
                 raise AssertionError("check() returned False")
+
+    def _allowing_tf32(self, check: Callable[[Tolerance], None], variant: str) -> None:
+        try:
+            check(self.tolerance)
+        except AssertionError:
+            if not (self._in_tf32 and any(map(self._uses_tf32, (self.variant, variant)))):
+                raise
+            epsilon = max(self.tolerance.inner_epsilon, _TF32_EPSILON)
+            check(replace(self.tolerance, inner_epsilon=epsilon))
+
+    def _runs_in_tf32(self, variant: str) -> bool:
+        """cuDNN's TF32 is on by default, and must not excuse code that has no use for cuDNN."""
+        if "matmul" in self._in_tf32:  # Generated kernels follow this setting too.
+            return True
+        threads: list[Any] = []
+        with profiling(threads):
+            self.instances.call(self.instances.fresh(self.case, variant))
+        return any(kind in name for name in self_times(threads) for kind in self._in_tf32)
 
     def _each_of(self, tolerance: Tolerance) -> list[Tolerance]:
         own = getattr(self._class, "_opbench_tolerance", None)
@@ -255,6 +281,5 @@ def _tolerance_for(inputs: list[Any]) -> Tolerance:
 def _inner_epsilon(made: Made, is_other_build: bool) -> float:
     """Another build may round a quantized layer's values the other way."""
     parts = reachable(made.instance) if is_other_build else []
-    if any(".nn.quantized." in str(type(part).__module__) for part in parts):
-        return _QUANTIZED_EPSILON
-    return devices.float32_epsilon(made.devices)
+    is_quantized = any(".nn.quantized." in str(type(part).__module__) for part in parts)
+    return _QUANTIZED_EPSILON if is_quantized else 0
