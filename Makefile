@@ -16,8 +16,14 @@ bench: install
 test: install
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
-test-gpu: install
-	$(BIN)/pytest --capture no tests/gpu $(ARGS)
+# It installs nothing, since a machine with a card has its own torch and may have no network.
+test-gpu:
+	PYTHONPATH="$(CURDIR):$(CURDIR)/build/gpu-packages" $(PYTHON) -m quality.device $(ARGS)
+
+# opbench's other dependencies, to take along to such a machine.
+build/gpu-packages: pyproject.toml
+	$(PYTHON) -m pip install --quiet --upgrade --target $@ \
+		$$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)",/\1/p' $< | grep -v '^torch')
 
 # The llama.cpp programs on the PATH are the judge, and GPT-2 is downloaded.
 test-ggml: install

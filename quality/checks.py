@@ -12,19 +12,19 @@ DTYPES = ["float32", "bfloat16", "float16"]
 _QUICK: dict[str, Any] = {"rounds": 2, "processes": 1}
 
 
-def variants_in(file: str, **options: Any) -> list[Result]:
+def variants_in(file: str | Path, **options: Any) -> list[Result]:
     report = opbench.run(KERNELS / file, **_QUICK, **options)
     return [result for result in report.results if result.variant != "reference"]
 
 
-def right_kernels(is_whole: bool = False) -> list[Result]:
+def right_axes() -> dict[str, Any]:
     from .kernels.right import OPERATORS
 
-    axes: dict[str, Any] = {
-        "op": list(OPERATORS),
-        "dtype": DTYPES,
-        "defined_in": ["dtype", "float64"],
-    }
+    return {"op": list(OPERATORS), "dtype": DTYPES, "defined_in": ["dtype", "float64"]}
+
+
+def right_kernels(is_whole: bool = False) -> list[Result]:
+    axes = right_axes()
     if is_whole:
         axes |= {"values": ["normal", "uniform", "heavy_tailed"], "rows": [16, 2048, 65536]}
     return variants_in("right.py", set=axes)

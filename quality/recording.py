@@ -6,10 +6,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import opbench
 from opbench.formats.views.grid import show_bytes, show_time
 from opbench.formats.writers.markdown import grid
+from opbench.report.model import Result
 from opbench.report.recorded import total_us
 
 MODELS = ("distilbert", "distilgpt2", "resnet50", "whisper_tiny", "training_step")
@@ -20,23 +22,28 @@ _OPBENCH = (sys.executable, "-m", "opbench")
 _MOST_GAP = 0.15
 
 
-def share_row(model: str) -> list[str]:
+def replayed(model: str, **options: Any) -> tuple[list[Result], int]:
+    """The results of a model's recorded calls, and the bytes of their suite."""
     with tempfile.TemporaryDirectory() as folder:
-        recording = [*_OPBENCH, "record", f"{_FILE}:{model}", "-o", folder]
+        recording = [*_OPBENCH, "record", model, "-o", folder]
         subprocess.run(recording, check=True, stdout=subprocess.DEVNULL)
         size = sum(file.stat().st_size for file in Path(folder).iterdir())
-        results = opbench.run(folder).results
-    replayed = [result for result in results if result.status == "ok"]
-    whole, total = results[0].model_us, sum(total_us(result) or 0 for result in replayed)
+        return opbench.run(folder, **options).results, size
+
+
+def share_row(model: str) -> list[str]:
+    results, size = replayed(f"{_FILE}:{model}")
+    timed = [result for result in results if result.status == "ok"]
+    whole, total = results[0].model_us, sum(total_us(result) or 0 for result in timed)
     share = total / whole if whole else 0
     return [
         model,
         f"{sum(result.count or 0 for result in results):,}",
-        *(str(len(each)) for each in (results, replayed)),
+        *(str(len(each)) for each in (results, timed)),
         show_bytes(size),
         *map(show_time, (whole, total)),
         f"{share:.0%}",
-        "met" if len(replayed) == len(results) and abs(share - 1) <= _MOST_GAP else "MISSED",
+        "met" if len(timed) == len(results) and abs(share - 1) <= _MOST_GAP else "MISSED",
     ]
 
 
