@@ -18,7 +18,8 @@ test: install
 
 # It installs nothing, since a machine with a card has its own torch and may have no network.
 test-gpu:
-	PYTHONPATH="$(CURDIR):$(CURDIR)/build/gpu-packages" $(PYTHON) -m quality.device $(ARGS)
+	PYTHONPATH="$(CURDIR):$(CURDIR)/build/gpu-packages$${PYTHONPATH:+:$$PYTHONPATH}" \
+		$(PYTHON) -m quality.device $(ARGS)
 
 # opbench's other dependencies, to take along to such a machine.
 build/gpu-packages: pyproject.toml

@@ -195,7 +195,7 @@ class Job:
             text = "it compiled while it was timed; raise --warmup-iterations to leave that out"
             yield Caution(kind="compile", text=text)
         if self.is_bound_by_launches:
-            text = "it is bound by launches or other work of the host; its kernels may take less"
+            text = "it is bound by launches, or waits inside the call; its kernels may take less"
             yield Caution(kind="launches", text=text)
         if self.restores:
             yield Caution(

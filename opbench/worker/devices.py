@@ -122,21 +122,20 @@ def by_events(devices: list[str]) -> Stopwatch | None:
     return stopwatch
 
 
-def other_queue(values: list[Any]) -> str | None:
-    """The library, other than torch, whose arrays among these are computed in the background."""
-    for library, name in (("jax", "Array"), ("cupy", "ndarray")):
-        kind = getattr(sys.modules.get(library), name, ())
-        if any(isinstance(it, kind) for it in values):
-            return library
-    return None
-
-
 def waited_for(call: Call, library: str) -> Call:
+    """`library` is JAX or CuPy. JAX can wait for arrays, but not for a device."""
     module = sys.modules[library]
-    if library == "jax":  # JAX can wait for arrays, but not for a device.
-        return lambda: module.block_until_ready(call())
-    wait = module.cuda.runtime.deviceSynchronize
-    return lambda: (call(), wait())[0]
+
+    def waiting() -> Any:
+        output = call()
+        if library == "cupy":
+            module.cuda.runtime.deviceSynchronize()
+        else:
+            is_all = isinstance(output, module.Array)
+            module.block_until_ready(output if is_all else [output, module.live_arrays()])
+        return output
+
+    return waiting
 
 
 def explained(message: str) -> str:

@@ -179,12 +179,14 @@ def _devices_of(made: Made, output: object) -> list[str]:
 
 
 def _other_queue_of(made: Made, returned: object) -> str | None:
-    """A CuPy kernel may return nothing, and write to an array of the instance."""
-    if made.variant is None or not {"jax", "cupy"} & sys.modules.keys():
-        return None
-    values = [it for _, it in arrays.leaves([returned, vars(made.instance)])]
-    found = devices.other_queue(values)
-    return None if found == "cupy" and made.devices else found
+    """A call may return nothing, and write to an array of the instance."""
+    for library, name in [("jax", "Array")] + [("cupy", "ndarray")] * (not made.devices):
+        kind = getattr(sys.modules.get(library), name, None)
+        if kind and made.variant and not arrays.is_plain_array(returned):
+            values = arrays.leaves([returned, vars(made.instance)])
+            if any(isinstance(it, kind) for _, it in values):
+                return library
+    return None
 
 
 def _made_by(instance: Benchmark, variant: str, mode: str, note: Callable[[object], None]) -> Timed:

@@ -209,11 +209,7 @@ class Session:
         if collects := collector.has_mattered(mark):
             collector.thaw()
             call_us = job.timer.warm_up(0, least_ns)
-        # A long call that keeps the host busy may well be waiting for the device by itself.
-        may_be_bound = (
-            job.made.devices and not job.timer.timed.reset and call_us < protocol.SAMPLE_US
-        )
-        is_bound = bool(may_be_bound) and job.timer.is_bound_by_launches(call_us)
+        is_bound = bool(job.made.devices) and job.timer.is_bound_by_launches(call_us)
         return {"call_us": call_us, "collects": collects, "is_bound_by_launches": is_bound}
 
     def _examine(self, oracle: Oracle | None) -> protocol.Examined:

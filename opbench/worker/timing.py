@@ -4,6 +4,7 @@ import gc
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 
@@ -18,7 +19,7 @@ from .protocol import SAMPLE_US, Sample
 WARM_UP_NS = 4_000_000
 DEVICE_WARM_UP_NS = 100_000_000  # An idle accelerator takes this long to raise its clock.
 WARM_UP_BATCHES = 3
-_LAUNCH_BOUND = 0.9  # The share of a batch's time that had passed when its last call returned.
+_LAUNCH_BOUND = 0.8
 
 Clock = Callable[[], int]
 
@@ -94,14 +95,16 @@ class Timer:
                 calls = max(1, min(10 * calls, round(SAMPLE_US * 1000 / fastest)))
 
     def is_bound_by_launches(self, call_us: float) -> bool:
-        """Whether the device has next to nothing left to do when a batch has been launched."""
-        calls, shares = max(4, round(SAMPLE_US / call_us)), []
+        """Whether the host takes about as long to make the calls as they are timed at."""
+        calls, spent = 1 if self.timed.reset else max(1, round(SAMPLE_US / call_us)), [0]
+
+        def launch() -> None:
+            spent[0] = _together(self.timed, calls, time.perf_counter_ns)
+
         with quietly(self.timed):
-            for _ in range(WARM_UP_BATCHES):
-                start = self._clock()
-                launching = _together(self.timed, calls, time.perf_counter_ns)
-                shares.append(launching / max(self._clock() - start, 1))
-        return sorted(shares)[len(shares) // 2] > _LAUNCH_BOUND
+            batch = replace(self.timed, call=launch)
+            totals = (self._loop(batch, 1, self._clock) for _ in range(3))
+            return sum(spent[0] > _LAUNCH_BOUND * total for total in totals) >= 2
 
     def sample(self, calls: int, lead_in: bool, collects: bool = False) -> Sample:
         if collects:

@@ -18,6 +18,7 @@ from opbench.benchmarks import everyday
 from opbench.recording import recorder
 from opbench.recording.capturing import Store
 from opbench.worker import devices, garbage, timing
+from opbench.worker.arrays import leaves
 from opbench.worker.global_state import GlobalState
 
 US = 1000
@@ -112,6 +113,15 @@ def test_a_batch_keeps_its_method_and_says_if_launches_set_its_time(card):
     assert [it.has_warning("launches") for it in results.values()] == [True, False]
     assert results["long"].best_us == pytest.approx(20, rel=0.03)
     assert {it.method for it in results.values()} == {3}
+
+
+def test_a_long_call_and_one_with_a_reset_can_be_bound_by_launches_too(card):
+    trial = benchmark(
+        many=lambda _: lambda: [card.launch(1) for _ in range(400)],
+        lone=lambda _: opbench.Timed(lambda: card.launch(2), reset=list),
+        lone_and_long=lambda _: opbench.Timed(lambda: card.launch(20), reset=list),
+    )
+    assert [it.has_warning("launches") for it in results_of(trial).values()] == [True, True, False]
 
 
 def test_times_by_events_are_not_compared_with_older_ones(card):
@@ -264,21 +274,29 @@ def test_a_card_that_admits_one_process_is_named_as_the_cause():
 
 @pytest.mark.parametrize("library", ["jax", "cupy"])
 def test_the_work_that_jax_and_cupy_queue_is_timed(library, monkeypatch):
-    queued, array = [], type("Array", (), {})
+    pending = set()
 
-    def wait(output=None):
-        time.sleep(0.001 * len(queued))
-        queued.clear()
-        return output
+    class Array:
+        def __init__(self):
+            pending.add(self)
 
-    cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(deviceSynchronize=wait))
-    parts = {"jax": {"Array": array, "block_until_ready": wait}, "cupy": {"ndarray": array}}
-    monkeypatch.setitem(sys.modules, library, types.SimpleNamespace(**parts[library], cuda=cuda))
-    results = results_of(
-        benchmark(queues=lambda _: lambda: queued.append(1) or array(), plain=lambda _: int)
+    def wait(values):
+        for _, array in leaves(values):
+            time.sleep(0.001 * (array in pending))
+            pending.discard(array)
+
+    runtime = types.SimpleNamespace(deviceSynchronize=lambda: wait([*pending]))
+    parts = {
+        "jax": {"Array": Array, "block_until_ready": wait, "live_arrays": lambda: [*pending]},
+        "cupy": {"ndarray": Array, "cuda": types.SimpleNamespace(runtime=runtime)},
+    }
+    monkeypatch.setitem(sys.modules, library, types.SimpleNamespace(**parts[library]))
+    trial = benchmark(
+        returns=lambda _: Array,
+        stores=lambda s: lambda: setattr(s, "out", Array()),
+        plain=lambda _: int,
     )
-    assert results["queues"].best_us >= 1000  # Sleeping can only take longer.
-    assert [(it.method, it.ran.get("timed_by")) for it in results.values()] == [
-        (33, library),
-        (None, None),
-    ]
+    *queued, plain = results_of(trial).values()
+    assert min(it.best_us for it in queued) >= 1000  # Sleeping can only take longer.
+    assert {(it.method, it.ran["timed_by"]) for it in queued} == {(33, library)}
+    assert plain.method is None
