@@ -71,7 +71,9 @@ def _through_autograd(output: Any, leaves: list[Any]) -> Timed:
         raise Skip("its output has no gradient with respect to the tensors that setup made")
     # Not all ones: through a softmax or a normalization, those give zero whatever the kernel does.
     chance = torch.Generator().manual_seed(SEED)
-    incoming = [torch.randn(each.shape, generator=chance).to(each) for each in outputs]
+    incoming = [
+        torch.randn(each.shape, generator=chance, device="cpu").to(each) for each in outputs
+    ]
     call = partial(torch.autograd.grad, outputs, leaves, incoming, True, allow_unused=True)
 
     def gradients() -> list[Any]:

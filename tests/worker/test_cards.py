@@ -17,8 +17,10 @@ import opbench
 from opbench.benchmarks import everyday
 from opbench.recording import recorder
 from opbench.recording.capturing import Store
-from opbench.worker import devices, garbage, timing
+from opbench.worker import devices, garbage, gradients, timing
 from opbench.worker.arrays import leaves
+from opbench.worker.checks import ties
+from opbench.worker.checks.outputs import assert_matches
 from opbench.worker.global_state import GlobalState
 
 US = 1000
@@ -262,6 +264,15 @@ def test_the_bundled_references_make_no_float64_on_mps():
         case.inputs = [torch.empty(4, 4, device="mps")]
         output = case.reference()()
     assert (output.device.type, output.dtype) == ("mps", torch.float32)
+
+
+def test_the_checks_make_no_tensor_on_the_default_device():
+    keys, leaf = torch.tensor([[1.0, 1.0, 0.0]]), torch.ones(3, requires_grad=True)
+    first, second, row = torch.tensor([0]), torch.tensor([1]), keys[0]
+    with torch.device("meta"):
+        assert ties.differ_only_in_ties(first, second, keys)
+        assert_matches([row, row[0]], [row.numpy(), 1.0])
+        assert gradients._through_autograd(2 * leaf, [leaf]).result()[0].is_cpu
 
 
 def test_a_card_that_admits_one_process_is_named_as_the_cause():

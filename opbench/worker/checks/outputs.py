@@ -142,9 +142,9 @@ def _as_array(value: Any, other: Any) -> Any:
     if is_tensor(other):
         torch = sys.modules["torch"]
         if is_python and isinstance(value, float | list) and other.is_floating_point():
-            return torch.tensor(value, dtype=other.dtype)
+            return torch.tensor(value, dtype=other.dtype, device=other.device)
         # The copy has no negative strides, which torch refuses.
-        return torch.as_tensor(value if is_python else value.copy())
+        return torch.as_tensor(value if is_python else value.copy(), device=other.device)
     is_float = isinstance(value, float | list) and is_numpy(other) and other.dtype.kind == "f"
     array = importlib.import_module("numpy").asarray(
         value, other.dtype if is_python and is_float else None

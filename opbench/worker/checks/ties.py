@@ -46,9 +46,14 @@ def _watching_torch(found: list[Any]) -> Any:
 
 def differ_only_in_ties(actual: Any, expected: Any, keys: Any) -> bool:
     """Whether both are indices that pick the same largest or smallest keys."""
-    library = arrays.library_of(keys)
-    ours, theirs = (library.asarray(it) for it in (actual, expected))
+    ours, theirs = (_beside(keys, it) for it in (actual, expected))
     return any(_pick_alike(*rows) for rows in _as_rows(keys, ours, theirs))
+
+
+def _beside(keys: Any, values: Any) -> Any:
+    """Torch's default device may be a card, and the keys are on the CPU."""
+    where = {"device": keys.device} if arrays.is_tensor(keys) else {}
+    return arrays.library_of(keys).asarray(values, **where)
 
 
 def _as_rows(keys: Any, ours: Any, theirs: Any) -> Iterator[list[Any]]:
@@ -70,7 +75,7 @@ def _pick_alike(keys: Any, ours: Any, theirs: Any) -> bool:
     library, count = arrays.library_of(keys), theirs.shape[1]
     if any(it.min() < 0 or it.max() >= keys.shape[1] for it in (ours, theirs)):
         return False
-    rows = library.arange(len(keys))[:, None]
+    rows = _beside(keys, [*range(len(keys))])[:, None]
     picked, in_order = keys[rows, theirs], ours[rows, ours.argsort()]
     if (in_order[:, 1:] == in_order[:, :-1]).any() or (keys[rows, ours] != picked).any():
         return False
