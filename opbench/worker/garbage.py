@@ -33,7 +33,7 @@ class Garbage:
 
     def note(self, output: object) -> None:
         if self._is_wanted:
-            found = (it for _, it in arrays.leaves(output) if arrays.is_plain_array(it))
+            found = filter(arrays.is_plain_array, arrays.objects_in(output))
             self._outputs = {
                 (str(it.device) if arrays.is_tensor(it) else "numpy", it.nbytes) for it in found
             }
