@@ -31,8 +31,11 @@ def is_planted(file: Path, row: Row) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", help="Names in quality/planted, such as memory.")
+    parser.add_argument("--python", help="An interpreter that has another version of torch.")
+    arguments = parser.parse_args()
+    side = arguments.python and f"python:{os.path.abspath(arguments.python)}"
     os.chdir(PLANTED)
-    for name in parser.parse_args().files:
+    for name in arguments.files:
         file, is_memory = PLANTED / f"{name}.py", name.startswith("memory")
         flag = {"memory_threshold": "10%"} if is_memory else {"compile_threshold": "1000%"}
         rows = gated(file.name, (None, None), **flag).rows
