@@ -38,7 +38,7 @@ def main() -> None:
     for name in arguments.files:
         file, is_memory = PLANTED / f"{name}.py", name.startswith("memory")
         flag = {"memory_threshold": "10%"} if is_memory else {"compile_threshold": "1000%"}
-        rows = gated(file.name, (None, None), **flag).rows
+        rows = gated(file.name, (side, side), **flag).rows
         failed = [row for row in rows if row.regressions]
         marks = {row.name: is_planted(file, row) for row in failed}
         first, some = (sum(map(it, marks.values())) for it in (lambda own: any(own[:1]), any))

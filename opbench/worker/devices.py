@@ -15,8 +15,8 @@ _SWEEP_BYTES = 256 * 2**20  # It is used where torch does not tell the size of t
 _HEAD_START_CYCLES = 200_000  # About 0.1 ms, in which the host can launch a call's kernels.
 _LONGEST_WAIT_NS = 50_000  # Of a wait for a device that has nothing left to do.
 _EXCLUSIVE = (
-    "the card may be in exclusive-process mode, which admits one worker: give `run` "
-    "--processes 1; a gate needs `nvidia-smi -c DEFAULT` or NVIDIA's Multi-Process Service"
+    "the card may be in exclusive-process mode, which admits one process of any program: "
+    "`run` needs --processes 1, and a gate `nvidia-smi -c DEFAULT` or the Multi-Process Service"
 )
 
 Call = Callable[[], Any]

@@ -21,7 +21,9 @@ from .paths import is_users
 State = dict[str, object]
 
 # cuBLAS's TF32 is left out, since it is another name for the precision of products.
-_NATIVE_GETTER = re.compile(r"_get_((?:cublas|math_sdp)_allow_(?!tf32)\w+|\w+_preferred_backend)")
+_NATIVE_GETTER = re.compile(
+    r"_get_((?:cublas|math_sdp)_allow_(?!tf32)\w+|\w+_(?:preferred_backend|priority_order))"
+)
 
 
 class _Setting(NamedTuple):

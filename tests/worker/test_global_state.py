@@ -50,6 +50,8 @@ SCRIPT = """
         changes.append((path, f"{path.removesuffix('_split_k')} = False, False"))
     math = "backends.cuda.%sfp16_bf16_reduction_math_sdp%s"
     changes.append(called(math % ("", "_allowed()"), math % ("allow_", "(True)")))
+    order = "_C._set_sdp_priority_order(torch._C._get_sdp_priority_order()[::-1])"
+    changes.append(called("_C._get_sdp_priority_order()", order))
     if hasattr(backends, "fp32_precision"):
         precisions = {
             "": "tf32", ".cuda.matmul": "tf32", ".cudnn": "ieee", ".cudnn.conv": "ieee",
