@@ -4,6 +4,7 @@ import http.client
 import itertools
 import json
 import os
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
@@ -14,12 +15,19 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 _ACTIONS_BOT = "github-actions[bot]"
 _TIMEOUT_SECONDS = 30
+_SECONDS_AFTER_LIMIT = 60  # GitHub asks for this much if its answer names no time.
+_SECONDS_AFTER_FAULT = 2
 
 
 class ApiError(Exception):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, is_refusal: bool = False, wait: float | None = None) -> None:
         super().__init__(message)
-        self.is_refusal = status in (401, 403, 404)
+        self.is_refusal = is_refusal
+        self.wait = wait  # Seconds until another try may succeed. None if none would.
+
+
+class RateLimitError(ApiError):
+    pass
 
 
 class User(BaseModel):
@@ -39,10 +47,14 @@ class Api:
     def own_login(self) -> str:
         """Only GraphQL tells that for every kind of token. A workflow's own is the usual one."""
         url = os.environ.get("GITHUB_GRAPHQL_URL") or f"{self._url}/graphql"
-        with suppress(ApiError):
+        try:
             match self._call("POST", url, {"query": "query { viewer { login } }"})[0]:
                 case {"data": {"viewer": {"login": str(login)}}}:
                     return login
+        except RateLimitError:  # GitHub may ban a client that goes on.
+            raise
+        except ApiError:
+            pass
         return _ACTIONS_BOT
 
     def comments(self, repository: str, number: int) -> Iterator[Comment]:
@@ -76,9 +88,26 @@ class Api:
                 return json.load(response), response.headers.get("Link", "")
         except urllib.error.HTTPError as error:
             with error:
-                raise ApiError(f"HTTP {error.code}, {_message_in(error)}", error.code) from None
+                raise _error_for(error) from None
         except (OSError, ValueError, http.client.HTTPException) as error:
-            raise ApiError(f"no usable answer from {self._url} ({error})") from None
+            message = f"no usable answer from {self._url} ({error})"
+            raise ApiError(message, wait=_SECONDS_AFTER_FAULT) from None
+
+
+def _error_for(answer: urllib.error.HTTPError) -> ApiError:
+    """A rate limit can have the status of a refusal. Only its headers or words tell them apart."""
+    code, headers = answer.code, answer.headers
+    message = f"HTTP {code}, {_message_in(answer)}"
+    after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    is_spent = headers.get("x-ratelimit-remaining") == "0"
+    if code == 429 or (code == 403 and (after or is_spent or "rate limit" in message.lower())):
+        wait: float = _SECONDS_AFTER_LIMIT
+        if after.isdecimal():
+            wait = int(after)
+        elif is_spent and reset.isdecimal():
+            wait = max(int(reset) - time.time(), 0) + 1
+        return RateLimitError(f"{message} (a rate limit, for {wait:.0f} s more)", wait=wait)
+    return ApiError(message, code in (401, 403, 404), _SECONDS_AFTER_FAULT if code >= 500 else None)
 
 
 def _message_in(error: urllib.error.HTTPError) -> str:

@@ -18,6 +18,8 @@ class StandIn(HTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments = []
         self.broken = {}  # A path that is listed here gets this status and body.
+        self.mishaps = []  # The next requests that write get these statuses, bodies and headers.
+        self.lost_answers = 0  # This many comments are added, but answered with an error.
 
     def add(self, login, body):
         user = login and {"login": login}
@@ -51,12 +53,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.send(200, {"data": {"viewer": {"login": LOGINS[token]}}})
         elif (self.command, url.path) == ("GET", _COMMENTS):
             self.send_page(parse_qs(url.query))
+        elif server.mishaps:
+            self.send(*server.mishaps.pop(0))
         elif token == "reader":
             self.send(403, {"message": "Resource not accessible by integration"})
         elif len(sent["body"]) > 65_536:
             self.send(422, {"message": "Body is too long (maximum is 65536 characters)"})
         elif (self.command, url.path) == ("POST", _COMMENTS):
-            self.send(201, server.add(LOGINS[token], sent["body"]))
+            added = server.add(LOGINS[token], sent["body"])
+            self.send(
+                *((502, b"") if len(server.comments) <= server.lost_answers else (201, added))
+            )
         elif self.command == "PATCH":
             # As on GitHub, a token that may write can edit anybody's comment.
             comment = server.comments[int(url.path.removeprefix("/repos/o/r/issues/comments/")) - 1]
@@ -70,13 +77,13 @@ class _Handler(BaseHTTPRequestHandler):
     def send_page(self, query):
         size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
         following = f'<{self.server.url}{_COMMENTS}?per_page={size}&page={page + 1}>; rel="next"'
-        links = following if page * size < len(self.server.comments) else ""
+        links = {"Link": following} if page * size < len(self.server.comments) else {}
         self.send(200, self.server.comments[(page - 1) * size : page * size], links)
 
-    def send(self, status, content, links=""):
+    def send(self, status, content, headers=None):
         self.send_response(status)
-        if links:
-            self.send_header("Link", links)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
 

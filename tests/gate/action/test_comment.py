@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from types import SimpleNamespace
 
 import pytest
 from github_api import BOT
@@ -10,6 +11,24 @@ from opbench.formats.writers import render
 from opbench.github.__main__ import main
 from opbench.github.outcome import claim_folder
 from opbench.report.comparison import Comparison, Origin, Row
+
+NOW = 1_000_000
+SPENT = {"message": "API rate limit exceeded for installation ID 1."}
+TOO_FAST = {"message": "You have exceeded a secondary rate limit."}
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds of each pause between tries. None of them is really taken."""
+    taken = []
+    clock = SimpleNamespace(sleep=taken.append, time=lambda: NOW)
+    for module in ("api", "comment"):
+        monkeypatch.setattr(f"opbench.github.{module}.time", clock)
+    return taken
+
+
+def spent_for(seconds):
+    return {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(NOW + seconds)}
 
 
 @pytest.fixture
@@ -104,6 +123,47 @@ def test_a_comment_that_cannot_be_written_is_only_a_warning(api, run_job, token,
         api.broken["/repos/o/r/issues/7/comments"] = answer
     log = run_job(["slower"], token=token)
     assert log.startswith("::warning") and cause in log and not api.comments
+
+
+@pytest.mark.parametrize(
+    ("mishaps", "expected"),
+    [
+        ([(403, SPENT, spent_for(30))], [31]),
+        ([(403, SPENT, spent_for(-5))], [1]),
+        ([(403, TOO_FAST, {"Retry-After": "7", **spent_for(3000)})], [7]),
+        ([(403, TOO_FAST, {"x-ratelimit-remaining": "900"})] * 2, [60, 120]),
+        ([(429, b"", {"Retry-After": "soon"})], [60]),
+        ([(503, b"")] * 2, [2, 4]),
+    ],
+)
+def test_a_limit_or_a_fault_is_waited_out(api, run_job, waits, mishaps, expected):
+    api.mishaps += mishaps
+    assert run_job(["slower"]) == "Added a comment.\n"
+    assert waits == expected and len(api.comments) == 1
+
+
+@pytest.mark.parametrize(
+    ("mishap", "expected"), [((403, SPENT, spent_for(3000)), []), ((403, TOO_FAST), [60, 120])]
+)
+def test_a_limit_that_lasts_is_not_blamed_on_permissions(api, run_job, waits, mishap, expected):
+    api.mishaps += [mishap] * 3
+    log = run_job(["slower"])
+    assert log.startswith("::warning") and "(a rate limit, for" in log and "write`" not in log
+    assert waits == expected and not api.comments
+
+
+def test_a_limit_on_the_first_request_stops_the_others(api, run_job):
+    api.broken["/graphql"] = (403, SPENT, spent_for(3000))
+    assert "a rate limit" in run_job(["slower"], token="app") and not api.comments
+
+
+def test_a_refusal_is_not_tried_again(run_job, waits):
+    assert "pull-requests: write" in run_job(["slower"], token="reader") and not waits
+
+
+def test_a_lost_answer_makes_no_second_comment(api, run_job):
+    api.lost_answers = 1
+    assert run_job(["slower"]) == "Updated the comment.\n" and len(api.comments) == 1
 
 
 def test_a_push_gets_no_comment(api, job, run_job):
