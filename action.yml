@@ -6,7 +6,9 @@ branding:
 
 inputs:
   paths:
-    description: Benchmark files and folders. Quotes group words, and nothing is expanded.
+    description: >-
+      Benchmark files and folders. Quotes group words, and nothing is expanded. By default they are
+      looked for in the working directory.
     default: ""
   args:
     description: Further flags of `opbench gate`, such as `--pytest tests/ -k name`, split likewise.
@@ -43,6 +45,7 @@ outputs:
 
 # Values reach the scripts only through `env`, so that the shell never reads them as code.
 # Python's -I keeps the project's files and PYTHONPATH from hiding opbench's own packages.
+# Nested actions are named by commit, since a repository can refuse any that are not.
 runs:
   using: composite
   steps:
@@ -63,10 +66,12 @@ runs:
         fi
 
     # Workers run on 3.10, but opbench itself needs 3.11, and a Python that can make environments.
+    # A container mounts that Python away from where it was built, so it cannot find its libpython.
+    # The steps that run it say where that is, and the job's environment stays as it is.
     - name: Get a Python for opbench itself
       id: spare
       if: steps.job.outputs.needs-spare == 'true'
-      uses: actions/setup-python@v7
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
         update-environment: false
@@ -76,9 +81,13 @@ runs:
       shell: bash
       env:
         OWN_PYTHON: ${{ steps.spare.outputs.python-path || steps.job.outputs.python }}
+        SPARE_PYTHON: ${{ steps.spare.outputs.python-path }}
         # The job's Python could not load kernels that were compiled for the spare one.
         WITH_KERNELS: ${{ steps.job.outputs.needs-spare && 'false' || inputs.kernels }}
       run: |
+        if [ -n "$SPARE_PYTHON" ]; then
+          export LD_LIBRARY_PATH=${SPARE_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        fi
         python=$("$OWN_PYTHON" -I "$GITHUB_ACTION_PATH/opbench/github/install.py" \
           "$RUNNER_TEMP/opbench" --kernels="$WITH_KERNELS")
         echo "python=$python" >> "$GITHUB_OUTPUT"
@@ -89,6 +98,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         OWN_PYTHON: ${{ steps.install.outputs.python }}
+        SPARE_PYTHON: ${{ steps.spare.outputs.python-path }}
         INPUT_PYTHON: ${{ steps.job.outputs.python }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_ARGS: ${{ inputs.args }}
@@ -98,6 +108,10 @@ runs:
         OPBENCH_GITHUB_TOKEN: ${{ inputs.token }}
       run: |
         export OPBENCH_CACHE=${OPBENCH_CACHE:-$RUNNER_TEMP/opbench/cache}
+        if [ -n "$SPARE_PYTHON" ]; then
+          export OPBENCH_JOB_LIBRARY_PATH=$LD_LIBRARY_PATH
+          export LD_LIBRARY_PATH=${SPARE_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        fi
         code=0
         "$OWN_PYTHON" -I -X utf8 -m opbench.github gate --results="$RUNNER_TEMP/opbench/gates" \
           --python="$INPUT_PYTHON" --paths="$INPUT_PATHS" --args="$INPUT_ARGS" \
@@ -108,7 +122,7 @@ runs:
       id: page
       if: steps.gate.outputs.page != ''
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         path: ${{ steps.gate.outputs.page }}
         archive: false
@@ -119,10 +133,14 @@ runs:
       shell: bash
       env:
         OWN_PYTHON: ${{ steps.install.outputs.python }}
+        SPARE_PYTHON: ${{ steps.spare.outputs.python-path }}
         RESULTS: ${{ steps.gate.outputs.results }}
         PAGE_URL: ${{ steps.page.outputs.artifact-url }}
         OPBENCH_GITHUB_TOKEN: ${{ inputs.token }}
       run: |
+        if [ -n "$SPARE_PYTHON" ]; then
+          export LD_LIBRARY_PATH=${SPARE_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        fi
         "$OWN_PYTHON" -I -X utf8 -m opbench.github comment "$RESULTS" --page-url="$PAGE_URL"
 
     - name: End with the gate's exit code

@@ -11,6 +11,7 @@ from .. import exit_codes
 from ..errors import InputError
 from . import workflow
 from .api import Api, ApiError
+from .clone import trust_workspace
 from .comment import update_comment
 from .event import read_event
 from .gating import Inputs, gate
@@ -36,6 +37,7 @@ def gate_command(results: Path, name: str, matrix: str, **inputs: str) -> int:
     """Fetch the base, gate, and write the page and the step's summary."""
     outcome = claim_folder(results, name, matrix)
     workflow.set_output("results", outcome.folder)
+    trust_workspace(results / f"{outcome.key}.gitconfig")
     gate(Inputs(**inputs), outcome)
     outcome.save()
     if outcome.page.exists():

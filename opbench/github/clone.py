@@ -1,6 +1,7 @@
 """The job's clone, which usually holds one commit, and fetching what it lacks."""
 
 import base64
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -13,6 +14,25 @@ from . import workflow
 DEEPENING = ("--deepen=50", "--deepen=1000", "--unshallow")
 
 _REMOTE = "origin"
+
+
+def trust_workspace(config: Path) -> None:
+    """Lets this process and its children use the job's clones, which in a container are another
+    user's. actions/checkout trusts them only until its own step ends.
+
+    `config` becomes git's global file, and includes the user's. Before 2.38, git would ignore
+    safe.directory in GIT_CONFIG_COUNT's variables.
+    """
+    if not (workspace := os.environ.get("GITHUB_WORKSPACE")):
+        return
+    usual = [f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/config", "~/.gitconfig"]
+    chosen = os.environ.get("GIT_CONFIG_GLOBAL")
+    own = [os.path.abspath(os.path.expanduser(it)) for it in ([chosen] if chosen else usual)]
+    clones = [str(found.parent) for found in Path(workspace).resolve().rglob(".git")]
+    entries = [("[include] path", own), ("[safe] directory", clones)]
+    lines = (f"{key} = {json.dumps(it, ensure_ascii=False)}\n" for key, of in entries for it in of)
+    config.write_bytes(os.fsencode("".join(lines)))
+    os.environ["GIT_CONFIG_GLOBAL"] = str(config)
 
 
 class Clone:

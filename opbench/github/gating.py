@@ -16,6 +16,9 @@ from .. import exit_codes
 from ..errors import InputError
 from ..formats.views.verdicts import headline
 from ..formats.writers import render
+from ..git import top_level
+from ..suite.recorded.paths import file_in
+from ..suite.sources import find_sources, find_suites, holds_pytest_benchmarks
 from . import workflow
 from .base import find_base
 from .event import read_event
@@ -23,6 +26,8 @@ from .outcome import Outcome
 
 _LAUNCHER = Path(__file__).with_name("launch.py")
 _OWN_FLAG = re.compile(r"-o|(--base|--output|--format)(=|$)")
+# With one of these, the cases are named, or the bundled ones can differ between the sides.
+_NEEDS_NO_PATH = re.compile(r"(--pytest|--head|--head-env|--base-env)(=|$)")
 _LOG_LINES_KEPT = 60
 
 
@@ -49,7 +54,7 @@ def gate(inputs: Inputs, outcome: Outcome) -> None:
         outcome.error = log.strip()
         workflow.annotate("error", outcome.error or "the gate stopped without a word")
     elif outcome.exit_code != exit_codes.OK:
-        workflow.annotate("error", headline(comparison))
+        workflow.annotate("error", "\n".join([headline(comparison), *comparison.why_undecided()]))
 
 
 def _command_for(inputs: Inputs, outcome: Outcome) -> list[str]:
@@ -63,9 +68,31 @@ def _command_for(inputs: Inputs, outcome: Outcome) -> list[str]:
         raise InputError(f"there is no Python interpreter at {inputs.python!r}")
     base = find_base(inputs.base.strip(), read_event())
     click.echo(f"Gating against {base}")
+    if not (inputs.paths.strip() or base.startswith("python:") or any(map(_names_cases, given))):
+        given = [*_default_paths(), *given]
     own = [f"--base={base}", f"--output={outcome.comparison_file}", "--format=html"]
     launch = [sys.executable, "-I", "-X", "utf8", str(_LAUNCHER), os.path.abspath(python)]
     return [*launch, "gate", *own, *given]
+
+
+def _names_cases(word: str) -> bool:
+    return bool(_NEEDS_NO_PATH.match(word)) or os.path.exists(file_in(Path(word)))
+
+
+def _default_paths() -> list[str]:
+    here = Path.cwd()
+    if any((folder / "opbench/kernels").is_dir() for folder in (here, top_level(here) or here)):
+        return []  # This is opbench itself, whose benchmarks are the bundled ones.
+    has_files = find_sources([here]) or find_suites([here])
+    if holds_pytest_benchmarks([here]):
+        if has_files:
+            workflow.annotate(
+                "warning", "only tests are gated; classes need a step with `paths`"
+            )
+        return ["--pytest", "."]
+    if has_files:
+        return ["."]
+    raise InputError(f"found no benchmarks in {here}; name them in the input `paths`")
 
 
 def _words_of(text: str, name: str) -> list[str]:

@@ -4,6 +4,7 @@ opbench's dependencies live in an environment of their own, so that the job's pa
 are. Yet it is the job's packages that benchmarks must import, and that the sides are built against.
 """
 
+import os
 import runpy
 import subprocess
 import sys
@@ -11,6 +12,11 @@ from pathlib import Path
 
 
 def act_for(python: str) -> None:
+    # The spare Python has been loaded by now, and its libpython must not replace the job's own.
+    if (libraries := os.environ.pop("OPBENCH_JOB_LIBRARY_PATH", None)) is not None:
+        os.environ["LD_LIBRARY_PATH"] = libraries
+        if not libraries:
+            del os.environ["LD_LIBRARY_PATH"]
     program = "import sys; [print(entry) for entry in sys.path]"
     printed = subprocess.check_output([python, "-E", "-c", program], text=True)
     # The gate starts its workers and its builds with this.

@@ -21,6 +21,10 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 TIME = "time"
 
+_ALL_NEW = (
+    "no case in common, as every case is new; "
+    "a change that adds the first benchmarks has nothing to be judged against, but later ones do"
+)
 _MOST_DOUBTS_NAMED = 10
 _DOUBTS = {
     "slower": ("is probably slower", "to settle it, run:"),
@@ -180,8 +184,8 @@ class Comparison(Displayed, Record):
         # A shard may hold nothing to judge, although the suite does.
         is_whole = not self.shards or len(self.shards.numbers) == self.shards.of
         if is_whole and not any(counts[each] for each in ("same", "faster", "slower", "failed")):
-            is_unclear = counts["inconclusive"]
-            reasons.append("every case is inconclusive" if is_unclear else "no case in common")
+            unmatched = _ALL_NEW if set(counts) == {"new"} else "no case in common"
+            reasons.append("every case is inconclusive" if counts["inconclusive"] else unmatched)
         elif self.strict and self.deciding_counts().keys() & {"inconclusive", "missing"}:
             reasons.append("--strict allows no inconclusive or missing case")
         unsure = (
