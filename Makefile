@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := CMakeLists.txt pyproject.toml $(shell find opbench/kernels/csrc -type f)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality memory-quality compile-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu test-ggml
+.PHONY: bench test lint install gate nightly accept gate-quality check-quality cause-quality field-quality memory-quality compile-quality history-quality recording-quality kernel-speed reproduce test-arm test-native test-gpu test-ggml
 .PHONY: test-versions test-oldest test-newest build/newest.txt
 
 bench: install
@@ -65,6 +65,9 @@ check-quality: install
 
 cause-quality: install
 	$(BIN)/python -m quality.causes $(ARGS)
+
+field-quality: install
+	$(BIN)/python -m quality.field $(ARGS)
 
 memory-quality: install
 	$(BIN)/python -m quality.regressions memory memory_harmless

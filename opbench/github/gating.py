@@ -86,9 +86,7 @@ def _default_paths() -> list[str]:
     has_files = find_sources([here]) or find_suites([here])
     if holds_pytest_benchmarks([here]):
         if has_files:
-            workflow.annotate(
-                "warning", "only tests are gated; classes need a step with `paths`"
-            )
+            workflow.annotate("warning", "only tests are gated; classes need a step with `paths`")
         return ["--pytest", "."]
     if has_files:
         return ["."]
