@@ -25,7 +25,11 @@ def output_of(timed: Timed, returned: object) -> object:
 
 
 def refuse_lazy(returned: object) -> None:
-    for value in {type(leaf): leaf for _, leaf in leaves(returned)}.values():
+    values = [leaf for _, leaf in leaves(returned)]
+    one_of_each = {type(value): value for value in values}
+    # pint and xarray wrap Dask's arrays and NumPy's in one type, so each of theirs is asked.
+    wrappers = {kind for kind in one_of_each if hasattr(kind, "__dask_graph__")}
+    for value in (*one_of_each.values(), *(it for it in values if type(it) in wrappers)):
         if _is_lazy(value):
             if isinstance(value, Coroutine):
                 value.close()  # Otherwise Python warns that it was never awaited.
@@ -47,7 +51,8 @@ def _is_lazy(value: object) -> bool:
         ("polars", "LazyFrame"),
     )
     kinds = tuple(getattr(sys.modules.get(module), name, ()) for module, name in futures)
-    return isinstance(value, kinds) or hasattr(type(value), "__dask_graph__")
+    graph_of = getattr(type(value), "__dask_graph__", None)
+    return isinstance(value, kinds) or (graph_of is not None and graph_of(value) is not None)
 
 
 def call_once(timed: Timed) -> object:
