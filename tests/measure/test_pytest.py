@@ -188,3 +188,20 @@ def test_a_gate():
     assert [row["name"] for row in comparison["rows"] if row["doubt"] == "skipped"] == [
         "tests/test_b.py::test_it"
     ]
+
+
+def test_a_librarys_changed_default_does_not_hide_its_changed_answer():
+    tests = """
+        import mylib
+        def test_library(benchmark): benchmark(mylib.scaled, 3)
+        def test_own(benchmark): benchmark(lambda n=mylib.SIZE: 2 * n)
+    """
+    for side, value in (("base", 2), ("head", 5)):
+        write(f"{side}/mylib.py", f"SIZE = {value}\ndef scaled(n, by={value}): return by * n")
+        write(f"{side}/test_a.py", tests)
+    code, comparison = gate("--pytest", "--base=dir:base", "--head=dir:head", "--threshold=500%")
+    assert code == 3
+    assert verdicts(comparison) == {
+        "test_a.py::test_library": "failed",
+        "test_a.py::test_own": "same",
+    }

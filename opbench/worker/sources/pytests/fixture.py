@@ -12,6 +12,7 @@ from ....suite.benchmark import Benchmark, Timed
 from ....suite.case import given_tolerance
 from ....suite.listed import TEST_CLASS, TEST_VARIANT
 from ...adapting import Checking, class_with_variants
+from ...arrays import ATOMS
 from ...holdings import Held
 from ...live import Arguments, Live, SharedInputs, variables_of
 
@@ -67,7 +68,11 @@ class BenchmarkFixture:
         arguments = Arguments(function, args, kwargs)
         # A library's globals are its own state, and not the test's inputs.
         is_the_tests = getattr(function, "__module__", None) == self._test_module
-        shared = SharedInputs([*arguments.held, *variables_of(function, is_the_tests)]).save()
+        variables = variables_of(function, is_the_tests)
+        if not is_the_tests and inspect.isfunction(function) and not function.__closure__:
+            # So are its default settings, and a change to one must not excuse another output.
+            variables = (it for it in variables if not isinstance(it.value, ATOMS))
+        shared = SharedInputs([*arguments.held, *variables]).save()
         return self._run(lambda: Timed(arguments.bound_to(function)), shared)
 
     def pedantic(
