@@ -187,3 +187,19 @@ def test_a_distorted_profile_asks_for_more_calls_and_its_counts_are_only_a_guess
     assert needs_more_calls(2, base, head)
     assert "libtorch, perhaps because head makes 1 call of aten::bmm" in why(base, head)[0][1]
     assert not needs_more_calls(2, base, side(2000, operators=SLOW_MM))
+
+
+@pytest.mark.parametrize(
+    ("function", "line"), [("has (funcs.py)", "src/funcs.py:3"), ("dumps (json.py)", "compat.py:9")]
+)
+def test_the_line_of_a_python_cause_is_not_one_that_the_function_calls(function, line):
+    callers = [
+        ({"file": "src/funcs.py", "line": 3, "code": "base_of(x)"}, 100),
+        ({"file": "compat.py", "line": 9, "code": "return x"}, 200),
+    ]
+    base = side(1000, libraries=sampled(libm=1000), lines={}, callers=[])
+    libraries = sampled(libm=1000, Python=1000)
+    ((_, text),) = why(
+        base, side(2000, libraries=libraries, lines={function: 500}, callers=callers)
+    )
+    assert f"in {function}, from {line} " in text

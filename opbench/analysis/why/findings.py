@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import NamedTuple
 
-from ...worker.protocol import INTERPRETER
+from ...worker.protocol import INTERPRETER, Place, Tally
 from .places import most_added, shown
 from .profiles import Change
 from .sides import Sides
@@ -145,12 +146,18 @@ def python_time(sides: Sides) -> Finding | None:
         for function, count in (new - old).most_common(1) if new.total() > old.total() + 20 else ():
             text += f"; it runs at least {count:,} more lines in {function}"
             callers = [each for side in sides.both for each in side.clues.get("callers", [])]
-            if len(callers) == 2 and (place := most_added(*callers)):
+            if len(callers) == 2 and (place := _line_for(function, *callers)):
                 text += f", from {shown(place)}"
     was, now = (side.facts.get("python") for side in sides.both)
     if was != now:
         text += f", perhaps because Python is {now} in head and {was} in base"
     return Finding("python", f"{text}.", us)
+
+
+def _line_for(function: str, base: Tally, head: Tally) -> Place | None:
+    """If the function is the user's own, a line of another file may lie below it, not above."""
+    own = [it for it in head if function.endswith(f"({PurePath(it[0]['file']).name})")]
+    return most_added(base, own or head)
 
 
 def calls_of(change: Change) -> str:
