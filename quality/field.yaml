@@ -43,7 +43,7 @@ trials:
   - name: attrs
     project: attrs
     base: 25.4.0
-    keyword: instantiate or test_hash or frozen
+    keyword: instantiate or test_hash or test_eq_equal
   - name: wcwidth
     project: wcwidth
     base: 0.6.0
@@ -55,7 +55,7 @@ trials:
   - name: zarr
     project: zarr
     base: 3.1.6
-    keyword: test_slice_indexing and not latency and not 50
+    keyword: test_slice_indexing and not latency and not 50 and not 4
   # The changelog says that asdict and astuple gained 45% to 270%. Plain values now skip `has`.
   - name: attrs-asdict
     project: attrs
@@ -68,7 +68,7 @@ trials:
     project: attrs
     base: 25.2.0
     head: 25.1.0
-    keyword: create_simple
+    keyword: create_simple_class and not make_class
     cause: {kind: python, words: "_make\\.py"}
   # The changelog says that wcswidth got faster. Printable ASCII now skips its loop.
   - name: wcwidth-ascii
