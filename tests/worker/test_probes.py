@@ -51,3 +51,11 @@ def test_onednns_old_and_new_logs():
     assert primitives_in(log) == {
         "convolution": {"implementations": ["gemm:jit", "jit:avx2"], "calls": 2, "us": 2000}
     }
+
+
+def test_the_lines_of_a_long_call_are_counted_to_its_end():
+    def loop():
+        for _ in range(250_000):
+            pass
+
+    assert probe("lines", loop)["loop (test_probes.py)"] > 500_000

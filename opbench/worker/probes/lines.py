@@ -12,7 +12,9 @@ from ..paths import tally_of, users_line
 from ..protocol import Tally
 from .subject import Subject
 
-_MOST_LINES = 200_000  # Tracing is slow, so the rest of a longer call runs without it.
+# Tracing is slow, so the rest of a longer call runs without it. Two sides that both get this far
+# cannot be told apart, so it covers about a second of plain Python.
+_MOST_LINES = 3_000_000
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 Key = TypeVar("Key")
@@ -20,9 +22,11 @@ Key = TypeVar("Key")
 
 def lines(subject: Subject) -> dict[str, int]:
     named: Counter[str] = Counter()
-    for code, number in _counted(subject, lambda frame: frame.f_code).items():
-        if not code.co_filename.startswith(_OWN_FOLDER):
-            named[f"{code.co_name} ({os.path.basename(code.co_filename)})"] += number
+    # A code object would be a slow key, as its hash is worked out anew each time.
+    counts = _counted(subject, lambda frame: (frame.f_code.co_name, frame.f_code.co_filename))
+    for (name, file), number in counts.items():
+        if not file.startswith(_OWN_FOLDER):
+            named[f"{name} ({os.path.basename(file)})"] += number
     return dict(named)
 
 
