@@ -55,7 +55,7 @@ trials:
   - name: zarr
     project: zarr
     base: 3.1.6
-    keyword: test_slice_indexing and not latency and not 50 and not 4
+    keyword: test_slice_indexing and not latency and not 50 and not 4 and 0 # The small reads.
   # The changelog says that asdict and astuple gained 45% to 270%. Plain values now skip `has`.
   - name: attrs-asdict
     project: attrs
