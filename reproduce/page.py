@@ -47,7 +47,6 @@ def page_of(report: Report) -> str:
         weights=f"the weights `{data['weights']}`" if "weights" in data else "seeded weights",
         images="photographs" if "images" in data else "seeded noise",
         calibration=_calibration(calibration),
-        layers=_layers(layers),
         worst_layer=f"{max(layer.error_ratio or 0 for layer in layers):.4f}",
         isa=per_channel[0]["optimized"].ran["isa"],
         per_channel=_per_channel(per_channel),
@@ -117,21 +116,6 @@ def _calibration(parts: dict[str, Case]) -> str:
     return _table(["part", "published, over the loop", "torch", "optimized", "over torch"], rows)
 
 
-def _layers(layers: list[Layer]) -> str:
-    rows = [
-        [
-            layer.name.removeprefix("resnet."),
-            *(f"{each.scale:.5g}, {each.zero_point}" for each in (layer.torch, layer.optimized)),
-            f"{layer.torch.error:.3g}",
-            f"{layer.error_ratio or 0:.4f}",
-        ]
-        for layer in layers
-    ]
-    return _table(
-        ["layer", "torch's scale, zero point", "ours", "torch's error", "ours over that"], rows
-    )
-
-
 def _per_channel(cases: list[Case]) -> str:
     rows = [
         [*published, *_times(case, "scalar", "optimized"), _gain(case, "scalar", "optimized")]
@@ -151,28 +135,17 @@ def _per_channel(cases: list[Case]) -> str:
 
 
 def _published_model(parts: dict[str, Case]) -> str:
-    variants = ("dequantizing", "torch", "optimized")
     rows = [
         [
             part,
             _published(*published),
-            *_times(parts[part], *variants),
+            *_times(parts[part], "dequantizing", "torch"),
             _gain(parts[part], "dequantizing", "torch"),
-            _gain(parts[part], "torch", "optimized"),
         ]
         for part, published in _PUBLISHED_MODEL_US.items()
     ]
     return _table(
-        [
-            "part",
-            "published",
-            "dequantize, add, quantize",
-            "torch",
-            "optimized",
-            "torch over that",
-            "optimized over torch",
-        ],
-        rows,
+        ["part", "published", "dequantize, add, quantize", "torch", "torch over that"], rows
     )
 
 
