@@ -1,5 +1,7 @@
 """Suites as other projects write them: every test is one case, and pays what a program pays."""
 
+from pathlib import Path
+
 from commands import write
 from projects import gate, verdicts
 
@@ -16,12 +18,26 @@ FORMS = """
 
     def test_late_fixture(request): request.getfixturevalue("benchmark")(sum, range(100))
 
+    def fixture_of(request): return request.getfixturevalue("benchmark")
+
+    @pytest.fixture
+    def timer(request): return fixture_of(request)
+
+    def test_late_in_a_fixtures_helper(timer): timer(sum, range(100))
+
+    @pytest.mark.parametrize("name", ["benchmark"])
+    def test_late_by_a_parameter(request, name): request.getfixturevalue(name)(sum, range(100))
+
+    def test_ordinary(request): request.getfixturevalue("tmp_path")
+
     def test_setup_takes_the_arguments(benchmark):
         benchmark.pedantic(len, args=([1],), setup=lambda values: None)
 
     def test_quartiles(benchmark):
         benchmark(sum, range(100))
         assert benchmark.stats.stats.q1 <= benchmark.stats["median"] <= benchmark.stats.stats.q3
+        assert benchmark.stats.iterations == 1 and benchmark.stats["name"] == "test_quartiles"
+        assert benchmark.stats.as_dict()["stats"]["min"] == benchmark.stats.stats.as_dict()["min"]
 
     def test_frozen_clock(benchmark, monkeypatch):
         for name in ("perf_counter", "perf_counter_ns", "monotonic"):
@@ -55,7 +71,8 @@ COLLECTOR = """
 def test_every_form_of_test_is_timed_and_each_id_is_one_case_in_all_processes():
     write("test_forms.py", FORMS)
     results = opbench.run("test_forms.py", pytest=True, rounds=2, processes=3).results
-    assert [it.status for it in results] == ["ok"] * 12
+    assert [it.status for it in results] == ["ok"] * 14
+    assert not Path(".pytest_cache").exists()
     with open("test.log") as log:
         entered = log.read().split()
     assert [len(set(entered[start : start + 3])) for start in range(0, 18, 3)] == [1] * 6

@@ -24,13 +24,12 @@ _REMEDY = (
     "If that is close enough, mark the test with @pytest.mark.opbench(rtol=..., atol=...), or with "
     "@pytest.mark.opbench(check=False) if it may differ. Base's marker counts"
 )
+_ABOUT_A_TEST = ("name", "fullname", "group", "param", "params", "extra_info")
 
 
 class Stats:
-    """Tests read these as `stats["mean"]` or as `stats.stats.mean`."""
-
     def __init__(self, seconds: list[float]) -> None:
-        self.data, self.sorted_data, self.stats = seconds, sorted(seconds), self
+        self.data, self.sorted_data = seconds, sorted(seconds)
         self.rounds, self.total = len(seconds), sum(seconds)
         self.min, self.max, self.mean = min(seconds), max(seconds), statistics.fmean(seconds)
         several = seconds if len(seconds) > 1 else seconds * 2
@@ -43,15 +42,37 @@ class Stats:
         self.stddev_outliers = sum(abs(it - self.mean) > self.stddev for it in seconds)
         self.outliers = f"{self.stddev_outliers};{self.iqr_outliers}"
 
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("data")}
+
+
+class Measured:
+    """`benchmark.stats`, which tests read as `["mean"]`, `.stats.mean` or `.name`."""
+
+    iterations, has_error = 1, False  # Each sample is already the time of one call.
+
+    def __init__(self, fixture: "BenchmarkFixture", stats: Stats) -> None:
+        self.fixture, self.stats = fixture, stats
+        self.options: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.fixture if name in _ABOUT_A_TEST else vars(self).get("stats"), name)
+
     def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
+        return getattr(self, name)
 
     def get(self, name: str, default: object = None) -> Any:
-        return vars(self).get(name, default)
+        return getattr(self, name, default)
+
+    def as_dict(self, include_data: bool = True, flat: bool = False) -> dict[str, Any]:
+        stats = self.stats.as_dict() | {"iterations": self.iterations}
+        stats |= {"data": self.stats.data} if include_data else {}
+        about = {name: self[name] for name in (*_ABOUT_A_TEST, "options")}
+        return about | (stats if flat else {"stats": stats})
 
 
 class BenchmarkFixture:
-    enabled, disabled, skipped = True, False, False
+    enabled, disabled, skipped, has_error = True, False, False, False
 
     def __init__(self, item: pytest.Item, measure: Measure) -> None:
         self._measure, self._is_used = measure, False
@@ -62,7 +83,7 @@ class BenchmarkFixture:
         self.param: str | None = spec.id if spec else None
         self.params: dict[str, Any] | None = spec.params if spec else None
         self.extra_info: dict[str, Any] = {}
-        self.stats: Stats | None = None
+        self.stats: Measured | None = None
 
     def __call__(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         arguments = Arguments(function, args, kwargs)
@@ -118,7 +139,7 @@ class BenchmarkFixture:
             TEST_CLASS, Live, makers, checking, _shared=shared, **members
         )
         seconds = self._measure(benchmark)
-        self.stats = Stats([max(each, 1e-12) for each in seconds])
+        self.stats = Measured(self, Stats([max(each, 1e-12) for each in seconds]))
         return _call(make())
 
 

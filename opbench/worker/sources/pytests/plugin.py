@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from itertools import starmap
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -26,6 +27,8 @@ from . import outcomes, stand_in
 from .fixture import BenchmarkFixture, group_of
 
 _NAMES = ("benchmark", "codspeed_benchmark")  # Both the fixtures and the markers.
+# These plugins would replace what `--last-failed` and its like remember of the user's own runs.
+_CACHE_WRITERS = ("lfplugin", "nfplugin", "stepwise", "stepwiseplugin")
 
 
 class Tests:
@@ -125,6 +128,8 @@ class Tests:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         gc.enable()
         collector.freeze()
+        for name in _CACHE_WRITERS:
+            session.config.pluginmanager.set_blocked(name)
         self._items = {
             reduce(lambda name, it: name.replace(it, "."), self._folders, item.nodeid): item
             for item in session.items
@@ -156,10 +161,31 @@ class Tests:
 
 
 def _has_fixture(item: pytest.Item) -> bool:
-    """A test may also ask for it only when it runs."""
-    code = getattr(inspect.unwrap(getattr(item, "function", len)), "__code__", None)
-    asked = code.co_consts if code and "getfixturevalue" in code.co_names else ()
-    return any(name in (*getattr(item, "fixturenames", ()), *asked) for name in _NAMES)
+    """A test, its fixtures or their helpers may also ask for it only when they run."""
+    if any(name in getattr(item, "fixturenames", ()) for name in _NAMES):
+        return True
+    defined = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    functions = [getattr(item, "function", None), *(own[-1].func for own in defined.values())]
+    words = {word for function in functions for word in _words_in(function)}
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    words |= {it for it in parameters if isinstance(it, str)}
+    return "getfixturevalue" in words and not words.isdisjoint(_NAMES)
+
+
+def _words_in(function: Any, depth: int = 2) -> set[str]:
+    """Its strings, and those of the globals that it names. Of names, only the method's counts."""
+    function = inspect.unwrap(getattr(function, "__func__", function))
+    if not inspect.isfunction(function):
+        return set()
+    words, codes = set(), [function.__code__]
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        named = [function.__globals__.get(name) for name in code.co_names]
+        words |= {it for it in (*code.co_consts, *named) if type(it) is str}
+        words |= {"getfixturevalue"}.intersection(code.co_names)
+        for helper in named if depth else ():
+            words |= _words_in(helper, depth - 1) if type(helper) is FunctionType else set()
+    return words
 
 
 def _is_timed_whole(item: pytest.Item) -> bool:
