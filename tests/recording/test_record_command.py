@@ -1,11 +1,13 @@
 """`opbench record`, and its suites under `opbench run`."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from commands import FIXTURES, opbench, saved, write
+from projects import LENIENT
 
 from opbench.errors import InputError
 from opbench.measure.listener import Listener
@@ -46,6 +48,14 @@ def test_a_model_is_recorded_and_replayed():
     assert (addmm["count"], addmm["module"], addmm["model_us"] > 0) == (2, "layer", True)
     assert results["aten.mm.default"]["direction"] == "backward"
     assert "mine.twice.default" in results
+
+
+def test_a_gate_tells_of_the_whole_model_before_it_has_timed_the_calls():
+    for side in ("old", "new"):
+        write(f"{side}/model.py", MODEL)
+    done = opbench("gate", "model.py:build", "--base", "old", "--head", "new", *LENIENT)
+    assert done.returncode == 0 and "aten.addmm.default" in done.stdout
+    assert re.search(r"as a whole: .*; its calls come next", done.stderr)
 
 
 def test_the_stored_suite_replays_whole_and_runs_nothing_that_touches_files():
