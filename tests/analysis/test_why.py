@@ -124,6 +124,13 @@ def test_an_unmeasured_reason_follows_perhaps():
     )
 
 
+def test_time_in_a_native_library_is_traced_to_a_function_that_only_head_calls():
+    base = side(1000, libraries=sampled(libm=1000), lines={"call": 1})
+    head = side(2000, libraries=sampled(libm=2000), lines={"call": 1, "check (a.py)": 3})
+    (cause,) = causes_of(2, base, head)
+    assert cause.kind == "python" and "perhaps because only head calls check (a.py)" in cause.text
+
+
 def test_denormals_that_cost_nothing_are_left_out():
     clues = {"operands": operands(denormal=99), "flushing": {"us": 2000, "flushed_us": 1990}}
     base = side(1000, operators=MM, operands=operands())

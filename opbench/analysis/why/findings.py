@@ -137,21 +137,32 @@ def page_faults(sides: Sides) -> Finding | None:
 def python_time(sides: Sides) -> Finding | None:
     us = sides.added_us_by_library.get(INTERPRETER, 0)
     text = f"Head spends {sides.share(us)} in the Python interpreter"
-    if (
-        len(lines := [Counter(it) for side in sides.both for it in side.clues.get("lines", [])])
-        == 2
-    ):
-        old, new = lines
-        # A few more lines cannot be what takes the time: they only call something that does.
-        for function, count in (new - old).most_common(1) if new.total() > old.total() + 20 else ():
-            text += f"; it runs at least {count:,} more lines in {function}"
-            callers = [each for side in sides.both for each in side.clues.get("callers", [])]
-            if len(callers) == 2 and (place := _line_for(function, *callers)):
-                text += f", from {shown(place)}"
+    # A few more lines cannot be what takes the time: they only call something that does.
+    if added := added_lines(sides, least=20):
+        text += f"; it runs at least {added.lines:,} more lines in {added.function}{added.origin}"
     was, now = (side.facts.get("python") for side in sides.both)
     if was != now:
         text += f", perhaps because Python is {now} in head and {was} in base"
     return Finding("python", f"{text}.", us)
+
+
+class AddedLines(NamedTuple):
+    function: str
+    lines: int
+    is_new: bool
+    origin: str  # It names the user's line that leads there, if that is known.
+
+
+def added_lines(sides: Sides, least: int) -> AddedLines | None:
+    """The function that gained most, if head runs over `least` more lines in all."""
+    lines = [Counter(it) for side in sides.both for it in side.clues.get("lines", [])]
+    if len(lines) != 2 or lines[1].total() <= lines[0].total() + least:
+        return None
+    ((function, count),) = (lines[1] - lines[0]).most_common(1)
+    callers = [each for side in sides.both for each in side.clues.get("callers", [])]
+    place = _line_for(function, *callers) if len(callers) == 2 else None
+    origin = f", from {shown(place)}" if place else ""
+    return AddedLines(function, count, function not in lines[0], origin)
 
 
 def _line_for(function: str, base: Tally, head: Tally) -> Place | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .findings import MIB, calls_of, counted, in_mib, listed
+from .findings import MIB, added_lines, calls_of, counted, in_mib, listed
 from .sides import Sides
 
 
@@ -31,6 +31,8 @@ def other_differences(sides: Sides) -> Iterator[Suspect]:
             yield Suspect("operators", f"head makes {calls_of(change)}")
     yield from suspects_for(sides, None)
     yield from _in_allocations(sides)
+    if (added := added_lines(sides, least=0)) and added.is_new:
+        yield Suspect("python", f"only head calls {added.function}{added.origin}")
 
 
 def _in_allocations(sides: Sides) -> Iterator[Suspect]:
