@@ -19,6 +19,8 @@ from .policy import Policy
 
 _LONG_LIFETIME = 100
 _LEAST_SHARE = 0.5
+# A call with less of its model's time than this is minor unless it is a third slower.
+_SLIGHT_SHARE, _EFFORT_FOR_SLIGHT_CALLS = 0.03, 0.5
 
 
 @dataclass(eq=False)
@@ -75,8 +77,11 @@ class Trial:
 
     def plan_pass(self, is_screening: bool, hints_at_rare_calls: bool) -> None:
         """A rare slow call shows only over many calls, perhaps only of one instance."""
+        calls = [job.case.recorded for job in self.jobs]
+        is_slight = all(it and not it.is_whole_model and it.share < _SLIGHT_SHARE for it in calls)
+        effort = EFFORT_FOR_RARE_CALLS if hints_at_rare_calls else 1
         for job in self.jobs:
-            job.effort = EFFORT_FOR_RARE_CALLS if hints_at_rare_calls else 1
+            job.effort = _EFFORT_FOR_SLIGHT_CALLS if is_slight else effort
             job.lifetime = _LONG_LIFETIME if hints_at_rare_calls or is_screening else 1
             job.seconds = 0
 

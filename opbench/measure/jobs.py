@@ -82,7 +82,7 @@ class Job:
     has_failed_peak: bool = False
     limit_us: float | None = None
     call_us: float = 0  # the warm-up's estimate
-    effort: int = 1  # multiplies its samples
+    effort: float = 1  # multiplies its samples
     lifetime: int = 1  # the fewest calls before it is set up again
     set_up_seconds: float = math.inf
     series: list[Series] = field(default_factory=list)

@@ -32,7 +32,7 @@ _LAUNCHER = Path(protocol.__file__).with_name("launch.py")
 _IN_WORKER = "OPBENCH_WORKER"
 _COMPILE_CACHES = ("OPBENCH_COMPILE_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 _WATCH_INTERVAL_MS = 50
-_SHARE_FOR_WEIGHING = 0.01
+_SHARE_FOR_WEIGHING = 0.004  # Of the time, for each of a gate's six workers.
 _OUTPUT_KEPT = 4000
 
 

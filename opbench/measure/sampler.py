@@ -27,6 +27,7 @@ Crew = list[Worker]
 # Sides that differ by less than this use one batch size, so that their samples are alike.
 _SHARED_BATCH_RATIO = 3
 _LEAST_FREE_ON_DEVICE = 0.5
+_FEWEST_SAMPLES = 4  # A low effort leaves each side its turn to go first, on each of two CPUs.
 
 
 @contextmanager
@@ -222,7 +223,8 @@ class Sampler:
             is_alike = slowest < _SHARED_BATCH_RATIO * job.call_us
             batch = self._schedule.batch_for(slowest if is_alike else job.call_us)
             job.series = [Series(*batch) for _ in self._crews[0]]
-        samples = math.floor(self._schedule.samples(slowest) * max(stretch, jobs[0].effort))
+        usual = self._schedule.samples(slowest)
+        samples = max(math.floor(usual * max(stretch, jobs[0].effort)), min(usual, _FEWEST_SAMPLES))
         if any(job.compilation for job in jobs):  # Another instance might count as a recompile.
             return samples, 1
         set_up_seconds = max(job.set_up_seconds for job in jobs)

@@ -51,7 +51,7 @@ class Schedule:
         )
 
     def stretch(self, group_seconds: float) -> float:
-        return max(1.0, self.shortest_group / group_seconds)
+        return self.shortest_group / group_seconds
 
     def batch_for(self, call_us: float) -> tuple[int, bool]:
         """The calls in a sample, and whether an untimed one goes first."""

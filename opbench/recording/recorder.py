@@ -1,5 +1,6 @@
 """Watches the calls that reach torch's kernels while a model runs."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,6 +34,10 @@ class _Seen:
 
 class _Recorder(TorchDispatchMode):
     supports_higher_order_operators = True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return "torch._dynamo" in sys.modules  # Hiding from it would import it.
 
     def __init__(self, model: nn.Module, store: Store) -> None:
         super().__init__()  # type: ignore[no-untyped-call]

@@ -80,3 +80,21 @@ def test_a_suite_is_not_put_among_python_files():
     model = ModelPath(write("model.py", MODEL), "build")
     with pytest.raises(InputError, match="a folder of its own"):
         record_suite(model, Path(), False, False, Settings(), Listener())
+
+
+@pytest.mark.parametrize("step", ["x.relu()", "torch.compile(torch.relu, backend='eager')(x)"])
+def test_recording_imports_the_compiler_only_if_the_model_does(step):
+    source = f"""
+        import sys, torch
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                y = {step}
+                if "torch._dynamo" in sys.modules: open("imported", "w")
+                return y
+        def build():
+            return Model(), torch.randn(8)
+    """
+    write("model.py", source)
+    listed, compiles = opbench("list", "model.py:build"), "compile" in step
+    assert ("timed only as a whole" in listed.stderr) == compiles == Path("imported").exists()
+    assert ("relu" in listed.stdout) != compiles

@@ -1,7 +1,8 @@
 """A user's model as a Benchmark: it is timed as it is, and it records its own calls."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,6 +21,7 @@ from .. import arrays
 from ..dynamo import watcher
 from ..holdings import Held, arrays_in
 from ..hygiene import seed_everything
+from ..import_hooks import Execute, ImportHook
 from ..live import Arguments
 from .model_files import ModelState, builder_in, with_arguments
 
@@ -103,11 +105,11 @@ class WholeModel(Benchmark):
     # The controller consults this.
 
     def record(self, values_file: str, values: str) -> dict[str, Any]:
-        from ...recording.capturing import Store  # Watching imports much of torch's compiler.
-        from ...recording.recorder import record_calls
+        is_compiled = self._compiles()
+        from ...recording.capturing import Store
+        from ...recording.recorder import record_calls  # It asks whether Dynamo is there by now.
 
         step, store = self.step, Store(values == "all", [self.step.file])
-        is_compiled = self._compiles()
         with torch.compiler.set_stance("force_eager") if is_compiled else nullcontext():
             step.reset()
             step()  # A first call also fills caches and makes lazy weights, and later ones do not.
@@ -123,11 +125,28 @@ class WholeModel(Benchmark):
         if not hasattr(torch.compiler, "set_stance"):
             return False
         try:
-            with torch.compiler.set_stance("fail_on_recompile"):
+            with _refusing_to_compile():
                 self.step()
         except Exception:
             return True
         return watcher.has_compiled
+
+
+@contextmanager
+def _refusing_to_compile() -> Iterator[None]:
+    """Setting a stance imports Dynamo, which takes seconds, so it waits for the model to do so."""
+
+    def refuse(_: object = None, execute: Execute = lambda: None) -> None:
+        execute()
+        stack.enter_context(torch.compiler.set_stance("fail_on_recompile"))
+
+    with ExitStack() as stack:
+        if "torch._dynamo" in sys.modules:
+            refuse()
+        else:
+            sys.meta_path.insert(0, hook := ImportHook(["torch._dynamo"], refuse))
+            stack.callback(sys.meta_path.remove, hook)
+        yield
 
 
 def model_class(source: Source) -> type[Benchmark]:
