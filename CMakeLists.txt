@@ -59,6 +59,7 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS ${CSRC}/python/*.cpp)
   nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${BINDING_SOURCES} ${OPERATIONS})
+  set_target_properties(_native PROPERTIES UNITY_BUILD OFF)  # Its files reuse private names.
   target_compile_definitions(_native PRIVATE OPBENCH_PYTHON)
   target_link_libraries(_native PRIVATE opbench_core Python::NumPy)
   if(APPLE)

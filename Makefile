@@ -130,7 +130,9 @@ else
 	$(call check,,host,)
 endif
 
+# An editable install has no bytecode, and where Python may write none, every worker would compile.
 install: $(INSTALLED)
+	@$(BIN)/python -m compileall -q opbench
 
 $(VENV)/.pinned: $(REQUIREMENTS)
 	$(PYTHON) -m venv $(VENV)

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import shlex
 from pathlib import Path
 
@@ -57,16 +58,18 @@ def test_a_slowdown_on_the_input_that_the_first_call_sorts_is_seen():
 
 
 def test_a_probable_slowdown_gives_4_and_a_command_that_settles_it():
-    # Every third process of head's is a little slower than base's, and the others far slower.
+    # At first, every third process of head's is a little slower than base's, and the rest far so.
     claim = (
         "open('../pids', 'a').write(f'{os.getpid()} '); "
         "self.turn = list(dict.fromkeys(open('../pids').read().split())).index(str(os.getpid()))"
     )
-    head = ("time.sleep(0.008 if self.turn % 3 else 0.0016)", claim)
+    head = ("time.sleep(0.008 if self.turn % 3 or self.turn > 99 else 0.0016)", claim)
     write_sides({"A": [("time.sleep(0.001)",), head], "B": [("time.sleep(0.0002)",)] * 2})
     code, comparison = gate(*FOLDERS, "--budget", "0")
     row = comparison["rows"][0]
     assert (code, row["name"], row["verdict"], row["doubt"]) == (4, "A", "inconclusive", "slower")
+    assert re.search(r"--budget[ =][1-9]", row["command"])
+    write("pids", "".join(f"old{number} " for number in range(100)))
     settled = opbench(*shlex.split(row["command"])[1:], "--format", "json")
     assert (settled.returncode, verdicts(json.loads(settled.stdout))) == (1, {"A": "slower"})
 

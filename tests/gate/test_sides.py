@@ -147,7 +147,10 @@ def copy_opbench():
         shutil.copy(REPOSITORY / name, name)
 
 
-def test_a_cpp_change_in_opbench_itself(commit):
+def test_a_cpp_change_in_opbench_itself(commit, monkeypatch):
+    # Optimizing, and reading each header again for each file, take most of a build.
+    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
+    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
     copy_opbench()
     commit()
     search = Path("opbench/kernels/csrc/range_search.cpp")
@@ -155,7 +158,7 @@ def test_a_cpp_change_in_opbench_itself(commit):
     assert anchor in search.read_text()
     search.write_text(
         search.read_text().replace(
-            anchor, anchor + "for (volatile int i = 0; i < 400000;) i = i + 1;"
+            anchor, anchor + "for (volatile int i = 0; i < 4000000;) i = i + 1;"
         )
     )
     # The timing loop is the controller's, whatever a side has done to its own.

@@ -90,7 +90,7 @@ def interrupt_at_the_hang(number, *flags):
         wait_until(Path("hanging").exists)
         workers = psutil.Process(command.pid).children(recursive=True)
         command.send_signal(number)
-    assert len(workers) == 2
+    assert len(workers) == 3  # Two workers, and the janitor.
     wait_until(lambda: all(map(is_gone, workers)))
     return command.returncode
 

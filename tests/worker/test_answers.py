@@ -150,7 +150,7 @@ def test_a_cache_that_would_overflow_is_put_back():
         return s.cache.add(s.x[0])
 
     result = checked(lambda: {"x": torch.randn(4), "cache": Cache()}, step, lambda s: step(s))
-    assert (result.status, result.check, result.method) == ("ok", "passed", 2)
+    assert (result.status, result.check, result.method) == ("ok", "passed", 2), result.detail
     cache, x = Cache(), torch.tensor(1.0)
     assert opbench.timeit(cache.add, args=(x,)).results[0].status == "ok" and cache.length == 2
 
