@@ -5,7 +5,7 @@ from projects import gate
 
 HONEST = """
     import os, pathlib, pytest
-    TOSS = os.urandom(1)[0] % 2
+    os.environ["TOSS"] = str(os.urandom(1)[0] % 2)  # A global would count as an input.
 
     def tree():
         root = {"children": [], "path": pathlib.Path(__file__).resolve(), __file__: 1}
@@ -15,7 +15,7 @@ HONEST = """
     def test_sets(benchmark): benchmark(lambda: [list({f"cat{i}", f"dog{i}"}) for i in range(16)])
     def test_tree(benchmark): benchmark(tree)
     def test_coin(benchmark): benchmark(lambda: os.urandom(1)[0] % 2)
-    def test_coin_of_the_process(benchmark): benchmark(lambda: TOSS)
+    def test_coin_of_the_process(benchmark): benchmark(lambda: os.getenv("TOSS"))
 """
 MARKED = """
     import os, pytest
@@ -36,7 +36,7 @@ def test_unchanged_code_is_not_blamed_for_what_varies_by_itself(commit):
     assert code == 0, [row["reason"] for row in comparison["rows"]]
     # Only the two coins may go uncompared.
     notes = [it for it in comparison["notes"] if "could not be compared" in it]
-    assert all(it.startswith(("1 of 4", "2 of 4")) and "repeat" in it for it in notes)
+    assert all(it.startswith(("1 of 4", "2 of 4")) and "repeat" in it for it in notes), notes
 
 
 def test_a_marker_sets_a_tests_tolerance_and_the_message_names_it():

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from commands import one_variant, opbench, write_benchmark
+from commands import one_variant, opbench, write, write_benchmark
 from projects import gate, verdicts, write_library, write_project
 
 from opbench.cli import main, progress
@@ -58,7 +58,7 @@ def test_a_slowdown_on_the_input_that_the_first_call_sorts_is_seen():
 
 
 def test_a_probable_slowdown_gives_4_and_a_command_that_settles_it():
-    # At first, every third process of head's is a little slower than base's, and the rest far so.
+    # At first, every third process of head's is only a little slower than base's.
     claim = (
         "open('../pids', 'a').write(f'{os.getpid()} '); "
         "self.turn = list(dict.fromkeys(open('../pids').read().split())).index(str(os.getpid()))"

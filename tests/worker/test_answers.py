@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import threading
 import time
 import tracemalloc
 from functools import partial
@@ -144,7 +145,15 @@ class Cache:
         return self.keys.sum()
 
 
-def test_a_cache_that_would_overflow_is_put_back():
+@pytest.fixture
+def another_thread():
+    """A notebook has some, and they set off a further check."""
+    (timer := threading.Timer(600, print)).start()
+    yield
+    timer.cancel()
+
+
+def test_a_cache_that_would_overflow_is_put_back(another_thread):
     def step(s):
         time.sleep(0.005)
         return s.cache.add(s.x[0])

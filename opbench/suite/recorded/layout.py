@@ -27,7 +27,7 @@ class Storage(TypedDict):
 
 class Tensor(TypedDict):
     storage: _Size
-    shape: list[_Size]
+    shape: list[_Size]  # This and the next two count elements.
     strides: list[_Size]
     offset: _Size
 
@@ -45,11 +45,11 @@ class Invocation(TypedDict):
 
 class Call(TypedDict):
     operator: Annotated[str, Field(max_length=300, pattern=OPERATOR_PATTERN)]
-    name: _Line
-    params: dict[_Line, _Line]
+    name: _Line  # As in mm_4x8_8x2_f1c18b. It is the same in every recording.
+    params: dict[_Line, _Line]  # `tensors`, `scalars`, any `device`, and the name's checksum `id`.
     count: Annotated[int, Field(ge=1, lt=2**63)]
-    module: _Line | None
-    direction: Direction
+    module: _Line | None  # The first that makes it. A backward call has its forward call's.
+    direction: Direction  # It is backward if only that pass makes the call.
     share: Annotated[float, Field(ge=0, le=1)]  # It is of the time of all the recorded calls.
     invocation: NotRequired[Invocation]
     obstacle: NotRequired[_Line]  # A call that has no invocation says why.
@@ -61,7 +61,7 @@ class Recording(TypedDict):
     model: _Line
     torch: _Line
     backward: bool
-    model_us: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    model_us: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None  # The model's best time.
     threads: Annotated[int, Field(ge=1)]  # This and the next say where `model_us` holds.
     cpu: _Line | None
     calls: list[Call]

@@ -8,8 +8,10 @@ from ..calling import output_of, ready_to_call
 from ..clocks import time
 from ..holdings import reachable
 from ..instances import Instances, Made
+from ..restoring import Saved
 from .altering import Alterable, OffLimits, alterable
 from .answers import largest_leaf
+from .mutation import chosen
 from .oracle import Oracle
 from .outputs import repeats, snapshot
 
@@ -43,14 +45,14 @@ class Shortcuts:
     def work_in_other_threads(self) -> str | None:
         if not arrays.is_plain_array(self._leaf) or self._is_an_input(self._leaf):
             return None
-        if not arrays.overlap(self._call(), self._leaf):
-            return self._late_write(None)
         try:
+            if not arrays.overlap(self._call(), self._leaf):
+                return self._late_write(None)
             with alterable(self._instances, self._made.case) as subject:
                 return self._on(subject)._late_write(subject)
         except OffLimits:
             self.left_out.append(_LEFT_OUT.format("work that is left to another thread"))
-        except Exception:  # An observer returns its input, and refuses a spoiled one.
+        except Exception:  # It used its input up, or refuses a spoiled one as an observer does.
             pass
         return None
 
@@ -80,7 +82,9 @@ class Shortcuts:
     def _late_write(self, subject: Alterable | None) -> str | None:
         """A buffer that is used again is spoiled first, since a late write would not change it."""
         deadline = time.process_time() + _MOST_THREAD_SECONDS  # Other load takes none of it.
+        inputs = Saved(chosen(self._made, self._changed))
         for _ in range(_THREAD_TRIALS):
+            inputs.restore()
             spoiling: AbstractContextManager[object] = (
                 subject.poisoned([self._leaf]) if subject else nullcontext()
             )
