@@ -55,7 +55,9 @@ class Gate:
         policy: Policy,
         listener: Listener,
         forks: ForkServers,
+        with_peaks: bool,
     ) -> None:
+        self._with_peaks = with_peaks
         self._sides, self._settings, self._policy = sides, settings, policy
         self._listener, self._forks = listener, forks
         self._headers = [Report(complete=False) for _ in sides]
@@ -280,7 +282,7 @@ class Gate:
         )
         schedule = fitted(schedule, [case_in(slot) for slot in trial_of])
         sampler = Sampler(crews, self._settings, schedule, self._listener, self._tell_counts)
-        for group in sampler.measure(cases, with_peaks=not self._passes):
+        for group in sampler.measure(cases, with_peaks=self._with_peaks and not self._passes):
             for side, crew, header in zip(self._sides, crews, self._headers, strict=True):
                 require_no_leak(side, add_provenance(header.environment, crew[0]))
             yield from (trial_of[slot] for slot in group)

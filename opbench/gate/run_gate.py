@@ -82,7 +82,8 @@ def run_gate(
         for index, side in enumerate(sides)
     ]
     forks = stack.enter_context(closing(ForkServers([side.codebase for side in sides])))
-    gate = Gate(sides, options.settings, options.policy, listener, forks)
+    # A peak can cost six calls' time, and only a saved report shows it.
+    gate = Gate(sides, options.settings, options.policy, listener, forks, any(files.reports))
     try:
         gate.measure(options.selection, is_wanted)
         gate.explain()

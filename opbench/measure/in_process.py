@@ -35,15 +35,16 @@ class InProcessWorker(Worker):
         self._session.instances.adopt(benchmark)
         self.sources.add(LIVE)
 
-    def ask(self, request: protocol.Request[protocol.Answer], grace: float = 0) -> protocol.Answer:
+    def send(self, request: protocol.Request[Any]) -> None:
         if isinstance(request, protocol.WarmUp | protocol.TakeSample):
             request.cpu = None  # A thread that started meanwhile would stay on that CPU for good.
         try:
-            reply: protocol.Reply = {"ok": self._session.answer(request)}
+            self._reply: protocol.Reply = {"ok": self._session.answer(request)}
         except Exception as error:
-            reply = reply_to_error(error)
-        answer: protocol.Answer = answer_in(reply)
-        return answer
+            self._reply = reply_to_error(error)
+
+    def receive(self, grace: float = 0) -> Any:
+        return answer_in(self._reply)
 
     def close(self) -> None:
         self._session.instances.close()

@@ -157,6 +157,12 @@ class Worker:
             return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
         return 0
 
+    def unpin(self) -> None:
+        """Its last sample left it on one CPU, which is the same one for all workers."""
+        with suppress(AttributeError, OSError):  # Only Linux can pin.
+            if self._process:
+                os.sched_setaffinity(self._process.pid, os.sched_getaffinity(0))
+
     def take_output(self) -> str:
         """The end of what the benchmark printed since the last take."""
         output, self._output = self._output, b""
@@ -315,21 +321,33 @@ class Worker:
             raise Failure("error", f"ran out of memory: over {limit:,.0f} MiB (--max-memory)")
 
 
-def ask_together(
+def attempt_together(
     workers: Sequence[Worker], requests: Sequence[protocol.Request[Answer]], grace: float = 0
-) -> list[Answer]:
-    """For work that is not timed. A failure is raised only once all have answered."""
+) -> list[Answer | Failure]:
+    """For work that is not timed. The workers do it at once, on all CPUs."""
     for worker, request in zip(workers, requests, strict=True):
+        worker.unpin()
         worker.send(request)
-    answers, failures = [], []
+    answers: list[Answer | Failure] = []
     for worker in workers:
         try:
             answers.append(worker.receive(grace))
         except Failure as failure:
-            failures.append(failure)
-    if failures:
-        raise failures[0]
+            answers.append(failure)
     return answers
+
+
+def ask_together(
+    workers: Sequence[Worker], requests: Sequence[protocol.Request[Answer]], grace: float = 0
+) -> list[Answer]:
+    """A failure is raised only once all have answered."""
+    return [unless_failed(each) for each in attempt_together(workers, requests, grace)]
+
+
+def unless_failed(answer: Answer | Failure) -> Answer:
+    if isinstance(answer, Failure):
+        raise answer
+    return answer
 
 
 def answer_in(reply: protocol.Reply) -> Any:

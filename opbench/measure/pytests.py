@@ -9,9 +9,9 @@ from ..suite.catalogue import Catalogue, Listing
 from ..suite.listed import TEST_CLASS
 from ..suite.selection import Selection
 from ..suite.sources import pytest_source
-from ..worker.protocol import EndTests, EnterTest, LeaveTest, ListTests
+from ..worker.protocol import EndTests, EnterTest, LeaveTest, ListTests, TestOutcome
 from .jobs import Job
-from .process import IMPORT_GRACE, Failure, Worker
+from .process import IMPORT_GRACE, Failure, Worker, attempt_together, unless_failed
 from .schedule import Schedule
 
 
@@ -69,10 +69,31 @@ def enter(job: Job, worker: Worker) -> None:
     worker.test = job.case.name
 
 
-def finish(job: Job, worker: Worker, process: int) -> None:
+def enter_together(turns: Sequence[tuple[Job, Worker]]) -> None:
+    """Fixtures can take long. A failure is met again, and reported, by `enter`."""
+    ready = [it for it in turns if not it[1].test and it[0].case.operator.source in it[1].sources]
+    requests = [EnterTest(job.case.name, job.case.fingerprint) for job, _ in ready]
+    outcomes = attempt_together([worker for _, worker in ready], requests, IMPORT_GRACE)
+    for (job, worker), outcome in zip(ready, outcomes, strict=True):
+        worker.test = job.case.name if outcome is None else None
+
+
+def finish(turns: Sequence[tuple[int, Job, Worker]]) -> None:
     """The rest of the test, with its assertions, is the job's check."""
-    worker.test, seconds = None, [us / 1e6 for us in job.series[process].us]
-    job.test_outcome = outcome = worker.ask(LeaveTest(seconds), IMPORT_GRACE)
+    requests = [LeaveTest([us / 1e6 for us in job.series[at].us]) for at, job, _ in turns]
+    outcomes = attempt_together([worker for *_, worker in turns], requests, IMPORT_GRACE)
+    for (_, job, worker), outcome in zip(turns, outcomes, strict=True):
+        worker.test = None
+        worker.take_output()
+        try:
+            if job.is_alive:
+                _take(job, unless_failed(outcome))
+        except Failure as failure:
+            job.fail(failure)
+
+
+def _take(job: Job, outcome: TestOutcome) -> None:
+    job.test_outcome = outcome
     if outcome["status"] != "ok":
         raise Failure(outcome["status"], str(outcome["reason"]), outcome["detail"])
 

@@ -16,7 +16,7 @@ from .forks import ForkServers
 from .jobs import Job, Series
 from .listener import Listener
 from .machine import measuring_cpus
-from .process import MIB, Failure, Worker
+from .process import MIB, Failure, Worker, attempt_together
 from .schedule import Schedule, takes_part
 from .settings import Settings
 
@@ -76,8 +76,7 @@ class Sampler:
             while not (self._sample(group) and self._look_back(group, with_peaks)):
                 self._make_resident(group)
             self._finish_tests(group)
-            for worker in self._workers:
-                self._release(worker)
+            self._release()
             self._no_reference.clear()
             self._listener.finish_group(len(group))
             yield group
@@ -147,6 +146,8 @@ class Sampler:
                 self._restore_inputs(slot)
             if any(job.compilation for job in _alive(slot)):
                 self._listener.working_on(case_in(slot).name, "compiling")
+            # A class's set-up may write to a fixed file, and a test is used to xdist.
+            if any(job.compilation or job.case.operator.is_test for job in _alive(slot)):
                 steps.prepare_together([(job, worker) for _, job, worker in self._turns(slot)])
             for _, job, worker in self._turns(slot):
                 if job.number not in worker.jobs:
@@ -176,10 +177,7 @@ class Sampler:
         return is_sound and all(job.is_reexamined for job in unchecked)
 
     def _finish_tests(self, group: list[Slot]) -> None:
-        for index, job, worker in (turn for slot in group for turn in self._turns(slot)):
-            if worker.test:
-                with steps.working_on(job, worker):
-                    pytests.finish(job, worker, index)
+        pytests.finish([turn for slot in group for turn in self._turns(slot) if turn[2].test])
         for worker in self._workers:
             pytests.abandon(worker)
 
@@ -248,13 +246,14 @@ class Sampler:
                 series.add(sample)
                 job.has_compiled_in_a_sample |= sample["has_compiled"]
 
-    def _release(self, worker: Worker) -> None:
-        try:
-            if worker.is_running:
-                worker.ask(Release())
-        except Failure:
-            worker.stop()
-        worker.jobs, worker.expected = set(), None
+    def _release(self) -> None:
+        running = [worker for worker in self._workers if worker.is_running]
+        answers = attempt_together(running, [Release()] * len(running))
+        for worker, answer in zip(running, answers, strict=True):
+            if isinstance(answer, Failure):
+                worker.stop()
+        for worker in self._workers:
+            worker.jobs, worker.expected = set(), None
 
 
 def case_in(slot: Slot) -> Case:

@@ -9,6 +9,7 @@ from ..worker import protocol
 from . import pytests
 from .jobs import Job
 from .process import IMPORT_GRACE, Failure, Worker, ask_together
+from .schedule import LEAD_IN_LIMIT_US
 
 _AFTERMATH_SECONDS = 0.002  # Setting up again also frees the old inputs, and runs one batch.
 COMPILE_GRACE = 300.0  # These seconds come on top of --timeout.
@@ -68,6 +69,9 @@ def make_resident(job: Job, worker: Worker, cpu: int | None) -> None:
         worker.jobs.add(job.number)
         worker.prepared.discard(job.number)
         least_calls = max(worker.settings.warmup_iterations or 0, job.calls_to_settle)
+        is_long = job.call_us > LEAD_IN_LIMIT_US and not (least_calls or job.is_on_device)
+        if is_long and job.case.operator.is_test:
+            return  # Its time is known, and its fixture and its set-up have each made a call.
         grace = COMPILE_GRACE if job.compilation else 0
         warmed = worker.ask(protocol.WarmUp(job.number, cpu, least_calls), grace)
         job.call_us = min(job.call_us or math.inf, warmed["call_us"])
@@ -141,13 +145,17 @@ def prepare(job: Job, worker: Worker, is_first: bool = False, is_compared: bool 
 
 
 def prepare_together(turns: list[tuple[Job, Worker]]) -> None:
-    """Compiling takes long, and nothing is timed meanwhile. Failures show up later."""
+    """Compiling and fixtures take long, and nothing is timed meanwhile. Failures show up later."""
     lacking = [(job, it) for job, it in turns if job.number not in it.jobs | it.prepared]
-    with suppress(Failure):
+    if not lacking:
+        return
+    with working_on(*lacking[0]), suppress(Failure):
+        pytests.enter_together([it for it in lacking if it[0].case.operator.is_test])
         for job, worker in lacking:
             require(job, worker)
         requests = [_request_to_prepare(job) for job, _ in lacking]
-        ask_together([worker for _, worker in lacking], requests, len(lacking) * COMPILE_GRACE)
+        grace = sum(_grace_to_prepare(*it) for it in lacking)
+        ask_together([worker for _, worker in lacking], requests, grace)
         for job, worker in lacking:
             worker.prepared.add(job.number)
             worker.take_output()

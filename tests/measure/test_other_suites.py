@@ -1,5 +1,6 @@
 """Suites as other projects write them: every test is one case, and pays what a program pays."""
 
+from collections import Counter
 from pathlib import Path
 
 from commands import write
@@ -103,3 +104,25 @@ def test_the_collector_is_timed_where_it_costs_and_an_id_may_hold_the_sides_path
     assert code == 1 and sorted(verdicts(comparison).values()) == ["same", "slower"]
     assert comparison["rows"][0]["why"][0]["kind"] == "collector"
     assert [it.method for it in opbench.load("out/head.json").results] == [17, None]
+
+
+def test_a_long_test_is_called_sparingly_and_a_fixture_that_fails_later_is_reported():
+    source = """
+        import os, time, pytest
+        def count(name):
+            with open(name, "a") as file:
+                print(os.getpid(), file=file)
+            return len(open(name).readlines())
+        def test_long(benchmark):
+            benchmark(lambda: time.sleep(0.05) or count("calls") and None)
+        @pytest.fixture
+        def fickle():
+            assert count("set-ups") == 1, "only once"
+        def test_fickle(benchmark, fickle):
+            benchmark(sum, range(9))
+    """
+    write("test_b.py", source)
+    long, fickle = opbench.run("test_b.py", pytest=True, rounds=3).results
+    assert long.status == "ok" and fickle.status != "ok" and "only once" in fickle.reason
+    with open("calls") as calls:
+        assert sorted(Counter(calls).values())[:2] == [3 + 3] * 2  # Three samples, and three more.
