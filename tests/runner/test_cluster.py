@@ -93,7 +93,9 @@ def test_a_lost_workers_shard_is_run_again(suite, cluster):
     assert run.returncode == 0 and "shard 4/4 failed" in printed, printed
     report = saved()
     assert report["complete"] and all(each["machine"]["cpu"] for each in report["results"])
-    assert {str(each["variables"]) for each in report["environment"]["machines"]} == {"{}"}
+    # Dask's own variables, such as MALLOC_TRIM_THRESHOLD_, must not reach the measuring processes.
+    for machine in report["environment"]["machines"]:
+        assert machine["variables"].items() <= os.environ.items()
     assert sorted(each["params"]["N"] for each in report["results"]) == sorted(2 * list(range(6)))
 
 
