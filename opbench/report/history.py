@@ -48,7 +48,7 @@ class History(Record):
     version: int = 1
     folder: str
     threshold: float
-    skipped: dict[str, str] = Field(default_factory=dict)  # file: why
+    skipped: dict[str, str] = Field(default_factory=dict)  # each damaged file, with the cause
     environment: StoredEnvironment = Field(
         default_factory=lambda: Environment()
     )  # of the last night

@@ -1,4 +1,11 @@
-"""What a suite's JSON holds. Workers lack pydantic, so they import this only to check types."""
+"""What a suite's JSON holds. Workers lack pydantic, so they import this only to check types.
+
+The JSON may be up to 128 MiB long, and a tensor may have up to 2^38 elements.
+
+An array in the values file is named by the first 16 hex digits of the SHA-256 of its safetensors
+dtype and its bytes. Integers are stored in the narrowest type that holds them, and complex, 8-bit
+float and other rare dtypes as bytes.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -35,6 +42,8 @@ class Tensor(TypedDict):
 class Invocation(TypedDict):
     """All that it takes to make a call again."""
 
+    # An argument is a JSON value, {"tensor": INDEX}, {"torch": "float32"}, {"device": "cpu"},
+    # {"float": "inf"}, {"complex": [RE, IM]}, or {"made_by": OPERATOR, "args": [...]}.
     args: list[Any]
     kwargs: dict[str, Any]
     tensors: list[Tensor]
