@@ -74,7 +74,7 @@ def compilation_differences(
     return Differences(
         old,
         new,
-        _unmatched(old.breaks, new.breaks, calls, _KEYS_OF_BREAKS),
+        _unmatched(old.breaks, new.breaks, calls, [*_KEYS_OF_BREAKS, *_if_renamed(old, new)]),
         _unmatched(old.recompiles, new.recompiles, calls, _KEYS_OF_RECOMPILES),
     )
 
@@ -148,6 +148,13 @@ _KEYS_OF_RECOMPILES: list[Key] = [
     lambda it: (it.function, it.code or it.line),
     _form_of,
 ]
+
+
+def _if_renamed(base: Compilation, head: Compilation) -> Iterator[Key]:
+    """A function that only base traces may be one that only head does, under another name."""
+    if base.functions and head.functions:
+        one_sided = set(base.functions) ^ set(head.functions)
+        yield lambda it: (it.kind, it.function in one_sided or it.function)
 
 
 def _unmatched(

@@ -101,6 +101,7 @@ class Compilation(Record):
     recompiles: list[CompileEvent] | None = None
     fell_back: bool | None = None
     fallback: CompileEvent | None = None
+    functions: list[str] | None = None
     calls: int = 1
     seconds: Time | None = None
 

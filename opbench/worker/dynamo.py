@@ -47,6 +47,7 @@ class Watcher:
         self._breaks: dict[object, GraphBreak] = {}
         self._recompiles: list[Recompile] = []
         self._fallback: GraphBreak | None = None
+        self._functions: set[str] = set()
         self._attempts_before, self._is_compiling = self.attempts, False
 
     @property
@@ -65,6 +66,7 @@ class Watcher:
             "recompiles": list(self._recompiles) if sees["recompiles"] else None,
             "fell_back": self._fallback is not None if sees["graphs"] else None,
             "fallback": self._fallback,
+            "functions": sorted(self._functions) or None,
             "calls": self.call + 1,
             "seconds": round(self.seconds, 4),
         }
@@ -81,6 +83,7 @@ class Watcher:
                 sys.modules.get(f"{name}.{it}") for it in ("convert_frame", "symbolic_convert")
             )
             owners = (getattr(tracer, "InstructionTranslatorBase", None), tracer)
+            self._wrap(owners[0], "__init__", self._on_tracing)
             self._sees = {
                 "graphs": self._wrap(frames, "_compile", self._compile),
                 "breaks": any(self._wrap(it, "log_graph_break", self._on_break) for it in owners),
@@ -137,6 +140,11 @@ class Watcher:
                 found |= {"file": last["file"], "line": last["line"], "code": last["code"]}
         if not (stack and "site-packages/torch/" in code.co_filename):
             self._fallback = self._fallback or found
+
+    def _on_tracing(self, original: Any, *args: Any, **kwargs: Any) -> None:
+        if (code := kwargs.get("f_code")) and is_users(code.co_filename):
+            self._functions.add(_plain_name(code.co_name))
+        original(*args, **kwargs)
 
     def _on_break(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         with suppress(Exception):  # Watching must not change what is compiled.

@@ -235,6 +235,7 @@ class Compilation(TypedDict):
     recompiles: list[Recompile] | None
     fell_back: bool | None
     fallback: GraphBreak | None  # Where and why it first gave up.
+    functions: list[str] | None  # The user's that it traced.
     calls: int
     seconds: float
 

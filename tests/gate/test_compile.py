@@ -107,6 +107,22 @@ def test_only_a_break_that_base_lacks_is_new(head, new_lines):
     assert [each.line for each in found.breaks] == new_lines
 
 
+def test_a_break_stays_old_in_a_renamed_function_but_not_in_another_one():
+    def old_name(x):
+        print(end="")
+        return x + 1
+
+    def new_name(x):
+        print(x.shape)
+        return x + 1
+
+    base, head = seen_in(old_name).compilation, seen_in(new_name).compilation
+    assert (base.functions, head.functions) == (["old_name"], ["new_name"])
+    assert compilation_differences(base, head).breaks == []
+    head = head.model_copy(update={"functions": ["new_name", "old_name"]})
+    assert [it.function for it in compilation_differences(base, head).breaks] == ["new_name"]
+
+
 @pytest.mark.parametrize(
     ("ratio", "verdict"), [(1, "same"), (1.2, "inconclusive"), (1.5, "slower")]
 )
