@@ -77,11 +77,11 @@ class Ledger:
         If the time runs out first, asking again goes on from there.
         """
         if self._held is None:
-            call_repeatedly(timed, FEW_CALLS)
+            self._call(timed, FEW_CALLS)
             self._held = self._read()[0]
         started, last = time.monotonic(), self._read()
         while not self._is_settled(time.monotonic() - started, seconds, last[0]):
-            call_repeatedly(timed, calls := 2 << len(self._rates))
+            self._call(timed, calls := 2 << len(self._rates))
             now = self._read()
             self._rates.append(max(new - old for old, new in zip(last, now, strict=True)) // calls)
             last = now
@@ -97,16 +97,24 @@ class Ledger:
         is_too_much = total - (self._held or 0) + rate * calls > _MOST_BYTES
         return is_too_much or calls >= _MOST_CALLS or 2 * seconds > most_seconds
 
+    def _call(self, timed: Timed, calls: int) -> None:
+        """Torch has a table of the events that Python holds, so more at once read as a leak."""
+        for _ in range(calls):
+            call_repeatedly(timed, 1)
+            self._count_events()
+
     def _read(self) -> tuple[int, int]:
         """The bytes of torch, NumPy and Python, and those of malloc, which has C++ objects too."""
         gc.collect()
+        self._count_events()
+        own = self._in_torch + devices.allocated_bytes() + tracemalloc.get_traced_memory()[0]
+        return own, _malloc_bytes() - tracemalloc.get_tracemalloc_memory()
+
+    def _count_events(self) -> None:
         self._stack.close()
         self._in_torch += sum(allocations_in(self._threads))
         self._threads.clear()
-        own = self._in_torch + devices.allocated_bytes() + tracemalloc.get_traced_memory()[0]
-        native = _malloc_bytes() - tracemalloc.get_tracemalloc_memory()
         self._stack.enter_context(profiling(self._threads, with_memory=True))
-        return own, native
 
 
 def _malloc_bytes() -> int:

@@ -7,6 +7,7 @@ import torch
 
 from opbench import Timed
 from opbench.analysis.memory import memory_causes
+from opbench.worker import footprint
 from opbench.worker.footprint import Ledger
 from opbench.worker.probes.owners import Owners
 
@@ -41,3 +42,17 @@ def test_the_lines_that_allocate_and_keep_a_leak_are_named():
 
     allocates, keeps = memory_causes(["memory_growth"], lines(False), lines(True))
     assert "`output = model(x)`" in allocates.text and "history.append" in keeps.text
+
+
+def test_the_ledger_never_holds_more_than_one_calls_events(monkeypatch):
+    """Torch's table of them would grow with each doubling, as a leak does."""
+    x, held, real = torch.ones(1), [], footprint.allocations_in
+
+    def counting(threads):
+        held.append(len(sizes := real(threads)))
+        return sizes
+
+    monkeypatch.setattr(footprint, "allocations_in", counting)
+    with closing(Ledger()) as ledger:
+        assert ledger.kept_by(Timed(lambda: x + x), seconds=0.5)["growth"] == 0
+    assert max(held) == 2  # A block, and its release.
