@@ -129,6 +129,7 @@ def replayed_trials(trials: Trials) -> None:
     for condition, gates in trials.gates.items():
         if len(gates) >= _GATES_FOR_A_RECORDING:
             save_recording(condition, gates)
+    for condition in (*trials.gates, "noisy"):  # The last is from a noisier machine, under load.
         recording, chance = load_recording(condition), random.Random(0)
         for title, (plants, count) in plans.items():
             replays = (replay(recording, plants, chance).as_outcome(plants) for _ in range(count))
