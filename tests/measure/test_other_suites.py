@@ -106,6 +106,22 @@ def test_the_collector_is_timed_where_it_costs_and_an_id_may_hold_the_sides_path
     assert [it.method for it in opbench.load("out/head.json").results] == [17, None]
 
 
+def test_a_sides_path_is_left_out_of_an_id_however_long_or_foreign_it_is():
+    source = """
+        import os, pytest
+        @pytest.mark.parametrize("path", [__file__, os.fsencode(__file__) + b"~"])
+        def test_made(benchmark, path): benchmark(sum, range(99))
+        @pytest.mark.parametrize("path", [__file__], ids=str)
+        def test_given(benchmark, path): benchmark(sum, range(99))
+    """
+    base, head = "long" * 30, "größe"
+    for side in (base, head):
+        write(f"{side}/test_b.py", source)
+    flags = ["--base", base, "--head", head, "--threshold", "300%"]
+    code, comparison = gate("--pytest", "test_b.py", *flags)
+    assert code == 0 and [row["verdict"] for row in comparison["rows"]] == ["same"] * 3
+
+
 def test_a_long_test_is_called_sparingly_and_a_fixture_that_fails_later_is_reported():
     source = """
         import os, time, pytest

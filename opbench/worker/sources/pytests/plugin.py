@@ -47,7 +47,8 @@ class Tests:
         arguments = [*stand_in.ARGUMENTS, "--continue-on-collection-errors"]
         arguments += source.arguments
         if side_root := imports["root"]:
-            self._folders = sorted([side_root, *imports["foreign"]], key=len, reverse=True)
+            roots = [side_root, *imports["foreign"]]
+            self._folders = sorted({*roots, *map(_escaped, roots)}, key=len, reverse=True)
             # A side's tests may be found in its built copy, and not at the path that was given.
             os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"
             if outside := [it for it in source.paths if not is_within(it, side_root)]:
@@ -118,6 +119,16 @@ class Tests:
             if _may_hold_benchmarks(file):
                 self._broken[file] = outcomes.reason_in(report)
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_make_parametrize_id(self, val: object) -> str | None:
+        """Pytest numbers a long string, which a path may be on only one side."""
+        text = os.fsdecode(val) if isinstance(val, str | bytes) else ""
+        shortened = self._without_folders(text)
+        return _escaped(shortened) if shortened != text else None
+
+    def _without_folders(self, text: str) -> str:
+        return reduce(lambda rest, folder: rest.replace(folder, "."), self._folders, text)
+
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += sum(_has_fixture(item) or _is_timed_whole(item) for item in items)
 
@@ -131,7 +142,7 @@ class Tests:
         for name in _CACHE_WRITERS:
             session.config.pluginmanager.set_blocked(name)
         self._items = {
-            reduce(lambda name, it: name.replace(it, "."), self._folders, item.nodeid): item
+            self._without_folders(item.nodeid): item
             for item in session.items
             if _has_fixture(item) or _is_timed_whole(item)
         }
@@ -158,6 +169,11 @@ class Tests:
             pytest.skip("it was not timed")
         self._was_measured = True
         return request.seconds
+
+
+def _escaped(text: str) -> str:
+    """As pytest writes it in an id."""
+    return text.encode("unicode_escape").decode()
 
 
 def _has_fixture(item: pytest.Item) -> bool:
